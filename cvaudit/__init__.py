@@ -1,0 +1,67 @@
+"""Find out whether a model's validation score can be trusted."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cvaudit.auditor import audit as audit
+    from cvaudit.bounds import interval as interval
+    from cvaudit.engine.nested import nested_cv as nested_cv
+    from cvaudit.engine.result import NestedResult as NestedResult
+    from cvaudit.errors import CvauditError as CvauditError
+    from cvaudit.errors import CvauditWarning as CvauditWarning
+    from cvaudit.errors import FitError as FitError
+    from cvaudit.errors import InputError as InputError
+    from cvaudit.errors import NotApplicable as NotApplicable
+    from cvaudit.errors import PluginError as PluginError
+    from cvaudit.errors import SplitError as SplitError
+    from cvaudit.hookspecs import hookimpl as hookimpl
+    from cvaudit.records import Estimate as Estimate
+    from cvaudit.records import Evidence as Evidence
+    from cvaudit.records import Finding as Finding
+    from cvaudit.records import HiddenSplit as HiddenSplit
+    from cvaudit.records import Location as Location
+    from cvaudit.records import Split as Split
+    from cvaudit.report import Report as Report
+    from cvaudit.splits.time_split import TimeSplit as TimeSplit
+    from cvaudit.wording import counted as counted
+    from cvaudit.wording import listed as listed
+    from cvaudit.wording import option as option
+
+# Names load on first use, so that `import cvaudit` costs nothing.
+_NAMES_BY_MODULE = {
+    "auditor": ["audit"],
+    "bounds": ["interval"],
+    "engine.nested": ["nested_cv"],
+    "engine.result": ["NestedResult"],
+    "errors": [
+        "CvauditError",
+        "CvauditWarning",
+        "FitError",
+        "InputError",
+        "NotApplicable",
+        "PluginError",
+        "SplitError",
+    ],
+    "hookspecs": ["hookimpl"],
+    "records": ["Estimate", "Evidence", "Finding", "HiddenSplit", "Location", "Split"],
+    "report": ["Report"],
+    "splits.time_split": ["TimeSplit"],
+    "wording": ["counted", "listed", "option"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("cvaudit")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'cvaudit' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"cvaudit.{_MODULE_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Nested cross-validation that does each distinct piece of work once."""

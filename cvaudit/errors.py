@@ -1,0 +1,29 @@
+"""The exceptions and warnings that cvaudit raises."""
+
+
+class CvauditError(Exception):
+    """The base of every error that cvaudit raises on purpose."""
+
+
+class InputError(CvauditError, ValueError):
+    """The data or an option cannot be used. Raised before anything is fitted."""
+
+
+class SplitError(InputError):
+    """The rows cannot be split as asked, or the splits given are unsound."""
+
+
+class FitError(CvauditError, ValueError):
+    """The user's estimator or scorer failed, so there is no score to give."""
+
+
+class PluginError(CvauditError):
+    """A plugin failed at something that the run cannot do without."""
+
+
+class NotApplicable(CvauditError):
+    """Raised by a check that cannot judge this evidence. The message is the reason."""
+
+
+class CvauditWarning(UserWarning):
+    """Something that changes what a result means, where there is no report to say it."""

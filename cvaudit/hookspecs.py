@@ -1,0 +1,36 @@
+"""The hooks that plugins implement."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pluggy
+
+from cvaudit.records import Evidence, Finding
+
+hookspec = pluggy.HookspecMarker("cvaudit")
+hookimpl = pluggy.HookimplMarker("cvaudit")
+
+
+@hookspec
+def cvaudit_check(evidence: Evidence) -> list[Finding]:
+    """Return the problems that the evidence shows, or an empty list.
+
+    Raise `NotApplicable` with the reason when the evidence cannot be judged: an empty list
+    is reported as a pass. A check does no I/O, changes nothing and never fits the user's
+    estimator. The report describes it by the first line of its docstring.
+
+    A check is named after its plugin. To hold several in one plugin, call them
+    `cvaudit_check_NAME` and mark them `@hookimpl(specname="cvaudit_check")`.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def cvaudit_simplicity(estimator: Any, parameter: str) -> Callable[[Any], float | None] | None:
+    """Say which values of an estimator's own parameter make it simpler.
+
+    Return a function that gives lower numbers for simpler values, and None for a value that
+    has no place in the order. Return None when you do not know the parameter. Other plugins
+    are asked before the built-in one, and the first answer counts.
+    """
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The built-in checks, which load by entry point as any other plugin does."""

@@ -1,0 +1,1 @@
+"""The Jinja2 pages of the HTML report."""
