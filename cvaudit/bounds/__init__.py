@@ -1,1 +1,8 @@
-"""Confidence intervals for held-out scores."""
+"""Intervals around held-out scores, each labelled guaranteed or approximate."""
+
+from cvaudit.bounds.design import Design
+from cvaudit.bounds.losses import interval
+from cvaudit.bounds.scores import difference, estimate
+from cvaudit.bounds.statements import without_guarantee
+
+__all__ = ["Design", "difference", "estimate", "interval", "without_guarantee"]
