@@ -1,7 +1,9 @@
 """The Report: everything that an audit found."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cvaudit.records import (
     Baseline,
@@ -13,6 +15,13 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.report import json_format, page, terminal
+from cvaudit.report.files import FilePath, write_text
+from cvaudit.report.text import printable
+from cvaudit.wording import counted
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,3 +68,30 @@ class Report:
     def estimate(self) -> Estimate | None:
         """The estimate to quote."""
         return self.validations[-1].estimate if self.validations else None
+
+    def to_json(self, path: FilePath | None = None) -> str:
+        """Give the whole report as JSON, with scikit-learn's signs, and write it to any `path`."""
+        return _delivered(json_format.render(self), path)
+
+    def to_html(self, path: FilePath | None = None) -> str:
+        """Give the report as one self-contained page, and write it to any `path`."""
+        return _delivered(page.render(self), path)
+
+    def __rich__(self) -> RenderableType:
+        return terminal.layout(self)
+
+    def __str__(self) -> str:
+        return terminal.render(self)
+
+    def __repr__(self) -> str:
+        parts = [self.verdict, counted(len(self.findings), "finding")]
+        if self.estimate is not None:
+            value, low, high = self.estimate.spoken()
+            parts.append(f"{printable(self.estimate.metric.label)} {value} ({low} to {high})")
+        return f"<Report: {', '.join(parts)}>"
+
+
+def _delivered(text: str, path: FilePath | None) -> str:
+    if path is not None:
+        write_text(path, text)
+    return text

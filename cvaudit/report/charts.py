@@ -1,0 +1,118 @@
+"""The geometry of the estimate's chart, the folds' scores and the picture of the splits."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from cvaudit.records import Estimate, FoldSummary, Metric, Validation
+from cvaudit.report import judgement, phrases
+from cvaudit.report.scale import Scale, Tick, spread
+
+if TYPE_CHECKING:
+    from cvaudit.report.report import Report
+
+Shape = Literal["model", "safer", "baseline", "void"]
+
+
+class IntervalRow(NamedTuple):
+    """One interval, with its places on the axis."""
+
+    name: str
+    shape: Shape
+    estimate: Estimate
+    value: float | None
+    low: float
+    high: float
+
+
+class IntervalChart(NamedTuple):
+    """The model's intervals above the baseline's, on one axis."""
+
+    rows: list[IntervalRow]
+    ticks: list[Tick]
+
+
+class FoldRow(NamedTuple):
+    """One split: the places of its scores, and an SVG path for each role of its rows."""
+
+    number: int
+    fold: FoldSummary
+    score: float | None
+    baseline: float | None
+    paths: dict[str, str]
+
+
+class FoldChart(NamedTuple):
+    """The splits of one validation. `estimate` is the place of their overall score."""
+
+    validation: Validation
+    void: bool
+    rows: list[FoldRow]
+    estimate: float | None
+    ticks: list[Tick]
+    has_baseline: bool
+    has_params: bool
+    roles: list[str]
+
+
+def interval_chart(report: Report, validations: tuple[Validation, ...]) -> IntervalChart:
+    """Set the validations, the last one's guaranteed range and the baseline side by side."""
+    entries: list[tuple[str, Shape, Estimate]] = []
+    for validation in validations:
+        name = phrases.validation_name(validation) if len(validations) > 1 else "Model"
+        void = judgement.is_void(report, validation)
+        entries.append((name, "void" if void else "model", validation.estimate))
+    _, shape, quoted = entries[-1]
+    if shape != "void":
+        safer = [other for other in quoted.alternatives if other.guaranteed]
+        entries += [("Safer range", "safer", other) for other in safer[:1]]
+    if report.baseline:
+        entries.append(("Baseline", "baseline", report.baseline.estimate))
+
+    metric = quoted.metric
+    scale = Scale.around(metric.spoken(x) for *_, e in entries for x in (e.value, e.low, e.high))
+    rows = []
+    for name, shape, estimate in entries:
+        low, high = sorted(scale.at(metric.spoken(end)) for end in (estimate.low, estimate.high))
+        value = _place(estimate.value, metric, scale)
+        rows.append(IntervalRow(name, shape, estimate, value, low, high))
+    return IntervalChart(rows, scale.ticks())
+
+
+def fold_chart(report: Report, validation: Validation, most: int) -> FoldChart:
+    """Place up to `most` evenly spaced splits of a validation."""
+    estimate, metric = validation.estimate, validation.estimate.metric
+    folds = {n + 1: validation.folds[n] for n in spread(len(validation.folds), most)}
+    scores = [x for fold in folds.values() for x in (fold.score, fold.baseline_score)]
+    scale = Scale.around(metric.spoken(x) for x in [estimate.value, *scores] if x is not None)
+    rows = [
+        FoldRow(
+            number,
+            fold,
+            score=_place(fold.score, metric, scale),
+            baseline=_place(fold.baseline_score, metric, scale),
+            paths={role: _path(fold.roles, role) for role in "teb" if role in fold.roles},
+        )
+        for number, fold in folds.items()
+    ]
+    return FoldChart(
+        validation=validation,
+        void=judgement.is_void(report, validation),
+        rows=rows,
+        estimate=_place(estimate.value, metric, scale),
+        ticks=scale.ticks(room=28),
+        has_baseline=any(fold.baseline_score is not None for fold in folds.values()),
+        has_params=any(fold.params for fold in folds.values()),
+        roles=[role for role in "teb." if any(role in fold.roles for fold in folds.values())],
+    )
+
+
+def _place(score: float | None, metric: Metric, scale: Scale) -> float | None:
+    return None if score is None or math.isnan(score) else scale.at(metric.spoken(score))
+
+
+def _path(roles: str, role: str) -> str:
+    """Draw one stroke for each run of rows in this role."""
+    return "".join(f"M{run.start()} 8H{run.end()}" for run in re.finditer(f"{role}+", roles))

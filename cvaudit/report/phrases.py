@@ -1,0 +1,193 @@
+"""Put a report's records into the words that the terminal and the HTML share."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+from cvaudit.records import (
+    Baseline,
+    DataSummary,
+    Estimate,
+    Finding,
+    Metric,
+    SearchSummary,
+    Validation,
+)
+from cvaudit.report.text import capitalised, shortened
+from cvaudit.wording import counted, listed
+
+Fact = tuple[str, str]
+
+NO_ESTIMATE = "No score was computed."
+NO_FINDINGS = "No check found anything to fix."
+TITLES = {
+    "estimate": "Estimate",
+    "findings": "Findings",
+    "search": "Search",
+    "data": "What was scored",
+    "checks": "Checks",
+    "notes": "Notes",
+    "blind_spots": "What this audit cannot see",
+}
+RULES = {"best": "Best score", "one_se": "1-SE rule", "refit": "Own refit rule"}
+
+_LONGEST_NAME = 80
+
+
+class Choice(NamedTuple):
+    """What one selection rule picks on all rows, and what following that rule is worth."""
+
+    rule: str
+    used: bool
+    params: str
+    search_score: str
+    nested: str
+
+
+def score(value: float | None, like: Estimate) -> str:
+    """Write a score as people say it, as precisely as the estimate `like`."""
+    if value is None or math.isnan(value):
+        return "none"
+    return like.rounded(like.metric.spoken(value))
+
+
+def span(estimate: Estimate) -> str:
+    """Write an interval's ends."""
+    _, low, high = estimate.spoken()
+    return f"{low} to {high}"
+
+
+def backing(estimate: Estimate) -> str:
+    """Say whether a theorem stands behind the interval."""
+    return "guaranteed" if estimate.guaranteed else "approximate"
+
+
+def brief(estimate: Estimate) -> str:
+    """Write an estimate with its interval, in a few words."""
+    return f"{estimate.spoken()[0]} ({span(estimate)}, {backing(estimate)})"
+
+
+def direction(metric: Metric) -> str:
+    """Say which way is better, for the sign that people say the score with."""
+    return f"{'higher' if metric.higher_is_better != metric.negated else 'lower'} is better"
+
+
+def lead(baseline: Baseline) -> Estimate:
+    """Give the difference from the baseline, which is spoken with its sign whatever the metric."""
+    metric = dataclasses.replace(baseline.difference.metric, negated=False)
+    return dataclasses.replace(baseline.difference, metric=metric)
+
+
+def validation_name(validation: Validation) -> str:
+    """Name a validation beside the others."""
+    return capitalised(validation.estimate.name or validation.description)
+
+
+def settings(params: dict[str, str]) -> str:
+    """Write a candidate."""
+    pairs = [f"{name}={shortened(value, _LONGEST_NAME)}" for name, value in params.items()]
+    return ", ".join(pairs) or "the defaults"
+
+
+def period(ends: tuple[str, str]) -> str:
+    """Write a span of time."""
+    return " to ".join(dict.fromkeys(ends))
+
+
+def finding_facts(finding: Finding, metric: Metric | None) -> list[Fact]:
+    """Give what follows a finding's message: where, how much, and the fix."""
+    facts = []
+    if finding.location:
+        facts.append(("Where", f"{finding.location.file}:{finding.location.line}"))
+    if effect := finding.effect:
+        reported, repaired = (
+            metric.spoken(value) if metric else value
+            for value in (effect.reported, effect.repaired)
+        )
+        size = (
+            f"The score is {reported:.3g} as written and {repaired:.3g} once repaired: "
+            f"optimistic by {effect.low:.3g} to {effect.high:.3g}."
+        )
+        facts.append(("Effect", size))
+    elif finding.severity != "info":
+        facts.append(("Effect", "The effect on the score was not measured."))
+    return [*facts, ("Fix", finding.fix)]
+
+
+def data_facts(data: DataSummary) -> list[Fact]:
+    """Describe what was scored."""
+    rows = f"{data.rows:,}, " + (
+        "all scored" if data.rows_scored == data.rows else f"of which {data.rows_scored:,} scored"
+    )
+    classes = [
+        f"{shortened(name, _LONGEST_NAME)} ({count:,})" for name, count in data.class_counts.items()
+    ]
+    positive = data.positive_class
+    if positive is not None and data.events is not None:
+        positive += f", in {counted(data.events, 'row')} ({data.events / data.rows:.1%})"
+    left_out = data.rows_without_target
+    facts = {
+        "Model": data.model,
+        "Table": data.source,
+        "Target": f"{data.target} ({data.task})" if data.target else data.task,
+        "Rows": rows,
+        "Left out": f"{counted(left_out, 'row')} without a target" if left_out else None,
+        "Columns": None if data.columns is None else f"{data.columns:,}",
+        "Classes": listed(classes, most=8),
+        "Positive class": positive,
+        "Groups": _declared(f"{data.groups:,}" if data.groups else None, data.group_column),
+        "Time": _declared(period(data.period) if data.period else None, data.time_column),
+        "Weights": "rows are weighted" if data.weighted else None,
+    }
+    return [(label, text) for label, text in facts.items() if text]
+
+
+def _declared(extent: str | None, column: str | None) -> str:
+    parts = [extent, f"from column {column}" if column else None]
+    return ", ".join(filter(None, parts)) or "not declared"
+
+
+def search_score(search: SearchSummary, value: float | None) -> str:
+    """Write a score from inside the search, whose metric may differ from the report's."""
+    for nested in search.nested.values():
+        if nested.metric.name == search.metric.name:
+            return score(value, nested)
+    return "none" if value is None else f"{search.metric.spoken(value):.4g}"
+
+
+def search_statement(search: SearchSummary) -> str:
+    """Set the search's own best score beside the nested one."""
+    failed = sum(candidate.score is None for candidate in search.candidates)
+    text = (
+        f"The best of {counted(len(search.candidates), 'candidate')} has {search.metric.label} "
+        f"{search_score(search, search.best_score)} in the search itself, a score that tends to "
+        "flatter because it was picked as the best."
+    )
+    if nested := search.nested.get(search.rule):
+        text += (
+            f" The nested estimate, {nested.metric.label} {nested.spoken()[0]}, "
+            "comes from rows that had no part in the choice."
+        )
+    return f"{text} {counted(failed, 'candidate')} failed." if failed else text
+
+
+def picks(search: SearchSummary) -> dict[str, int]:
+    """Give the candidate that each applicable rule picks."""
+    by_rule = {"best": search.best, "one_se": search.one_se, search.rule: search.chosen}
+    return {rule: position for rule, position in by_rule.items() if position is not None}
+
+
+def choices(search: SearchSummary) -> list[Choice]:
+    """Compare the selection rules."""
+    return [
+        Choice(
+            rule=rule,
+            used=rule == search.rule,
+            params=settings(search.candidates[position].params),
+            search_score=search_score(search, search.candidates[position].score),
+            nested=brief(search.nested[rule]) if rule in search.nested else "not computed",
+        )
+        for rule, position in picks(search).items()
+    ]

@@ -1,0 +1,150 @@
+"""The report for a terminal: one layout, in colour or as plain text."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from rich.console import Console, Group, RenderableType
+from rich.constrain import Constrain
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from cvaudit.records import SearchSummary
+from cvaudit.report import judgement, phrases
+from cvaudit.report.text import capitalised, printable
+
+if TYPE_CHECKING:
+    from cvaudit.report.report import Report
+
+_WIDTH = 88
+_STYLES = {
+    **dict.fromkeys(["good", "passed"], "green"),
+    **dict.fromkeys(["caution", "warning", "crashed"], "yellow"),
+    **dict.fromkeys(["bad", "error", "flagged"], "red"),
+    "info": "cyan",
+    "not applicable": "dim",
+}
+
+
+def render(report: Report) -> str:
+    """Give the report as wrapped plain text."""
+    buffer = io.StringIO()
+    console = Console(
+        file=buffer, width=_WIDTH, color_system=None, force_jupyter=False, legacy_windows=False
+    )
+    console.print(layout(report))
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def layout(report: Report) -> RenderableType:
+    """Lay the report out for rich."""
+    headline = judgement.headline(report)
+    verdict = f"{report.verdict.upper()}: {headline.claim}"
+    parts: list[RenderableType] = [
+        _text(verdict, f"bold {_STYLES[headline.tone]}"),
+        _text(headline.detail),
+    ]
+    sections = {
+        "estimate": list(_estimate(report)),
+        "findings": list(_findings(report)),
+        "search": list(_search(report.search)) if report.search else [],
+        "data": [_facts(phrases.data_facts(report.data))],
+        "checks": list(_checks(report)),
+        "notes": _bullets(report.notes),
+        "blind_spots": _bullets(report.blind_spots),
+    }
+    for name, body in sections.items():
+        if body:
+            parts += [Text(), _text(phrases.TITLES[name], "bold"), _indented(*body)]
+    return Constrain(Group(*parts), _WIDTH)
+
+
+def _estimate(report: Report) -> Iterator[RenderableType]:
+    if not report.validations:
+        yield _text(phrases.NO_ESTIMATE)
+        return
+    quoted = report.validations[-1]
+    if warning := judgement.warning(report):
+        yield _text(warning, "bold red")
+    yield _text(str(quoted.estimate))
+    if baseline := report.baseline:
+        yield _text(baseline.statement, "" if baseline.outcome == "better" else "yellow")
+    yield _text(quoted.population)
+    yield Text()
+    metric = quoted.estimate.metric
+    facts = [("Metric", f"{metric.label}, {phrases.direction(metric)}")]
+    if len(report.validations) == 1:
+        facts.append(("Splits", quoted.description))
+    else:
+        for validation in report.validations:
+            void = f", {judgement.VOID}" if judgement.is_void(report, validation) else ""
+            summary = f"{phrases.brief(validation.estimate)}{void}; {validation.description}"
+            facts.append((phrases.validation_name(validation), summary))
+    if baseline:
+        facts.append(("Baseline", f"{phrases.brief(baseline.estimate)}; {baseline.name}"))
+    yield _facts(facts)
+
+
+def _findings(report: Report) -> Iterator[RenderableType]:
+    if not report.findings:
+        yield _text(phrases.NO_FINDINGS)
+    metric = report.estimate.metric if report.estimate else None
+    for position, finding in enumerate(report.findings):
+        if position:
+            yield Text()
+        yield _text(f"{finding.severity}: {finding.kind}", f"bold {_STYLES[finding.severity]}")
+        yield _indented(
+            _facts([("What", finding.message), *phrases.finding_facts(finding, metric)])
+        )
+
+
+def _search(search: SearchSummary) -> Iterator[RenderableType]:
+    yield _text(phrases.search_statement(search))
+    facts = []
+    for choice in phrases.choices(search):
+        rule = phrases.RULES[choice.rule] + (" (used)" if choice.used else "")
+        facts.append((rule, choice.params))
+        facts.append(("", f"in the search {choice.search_score}; nested {choice.nested}"))
+    yield _facts(facts)
+    if search.one_se_note:
+        yield _text(search.one_se_note)
+
+
+def _checks(report: Report) -> Iterator[RenderableType]:
+    if report.checks:
+        yield _grid(
+            (
+                _text(check.status, _STYLES[check.status]),
+                _text(check.name),
+                _text(capitalised(check.reason or check.description), "dim"),
+            )
+            for check in report.checks
+        )
+
+
+def _bullets(sentences: tuple[str, ...]) -> list[RenderableType]:
+    rows = [(Text("-"), _text(sentence)) for sentence in sentences]
+    return [_grid(rows, gap=1)] if rows else []
+
+
+def _facts(facts: Iterable[phrases.Fact]) -> Table:
+    return _grid((_text(label, "dim"), _text(text)) for label, text in facts)
+
+
+def _grid(rows: Iterable[tuple[Text, ...]], gap: int = 2) -> Table:
+    grid = Table.grid(padding=(0, gap, 0, 0))
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def _indented(*body: RenderableType) -> Padding:
+    return Padding(Group(*body), (0, 0, 0, 2), expand=False)
+
+
+def _text(text: str, style: str = "") -> Text:
+    """Every string goes through here: rich reads no markup or emoji codes in a Text."""
+    return Text(printable(text), style, overflow="fold")
