@@ -1,0 +1,129 @@
+"""Find the header of a table, name its columns, and refuse rows that are not observations."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.errors import InputError
+from cvaudit.tables.cells import NO_VALUE, spread
+from cvaudit.tables.numerals import looks_numeric
+
+# How many rows from the top are searched for the header.
+TOP_ROWS = 100
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)*|__index_level_\d+__")
+_TOTAL = re.compile(r"(grand )?(totals?|totale|sum|summe|gesamt)\b.{0,12}", re.IGNORECASE)
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """Give the position of the column names among the top rows, none of them empty.
+
+    Titles and export details fill few cells, so the header is the first row that fills many.
+    """
+    filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
+    used = set().union(*filled[len(rows) // 2 :])
+    enough = min(len(used), max(3, len(used) // 2 + 1))
+    first = next((i for i, cells in enumerate(filled) if len(cells) >= enough), 0)
+    if first == 0:
+        return 0
+    # A header that leaves an index unnamed is short too, and then `first` is a row of data.
+    above = filled[first - 1]
+    skips_index = above == used - {0} and len(rows[first][0].strip()) > 0
+    if skips_index or (len(above) > 1 and any(map(looks_numeric, rows[first]))):
+        return first - 1
+    return first
+
+
+def name_columns(table: pd.DataFrame, header: Sequence[str], source: str) -> pd.DataFrame:
+    """Give each column its tidy name, less saved row numbers and empty unnamed columns."""
+    names = [" ".join(name.replace("\ufeff", "").splitlines()).strip() for name in header]
+    names = ["" if _UNNAMED.fullmatch(name) else name for name in names]
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise InputError(
+                f"{source} has {count} columns named {name!r}. Give each column a name of its "
+                "own, in a single header row."
+            )
+    kept = {}
+    leading = True
+    for position, name in enumerate(names):
+        leading = leading and not name
+        if not name:
+            values = table.iloc[:, position]
+            if values.isna().all() or (leading and _numbers_rows(values)):
+                continue
+            name = "index" if position == 0 else f"column {position + 1}"
+            while name in names:
+                name += "_"
+        kept[position] = name
+    if len(kept) < len(names):
+        table = table.iloc[:, list(kept)]
+    table.columns = pd.Index(list(kept.values()))
+    return table
+
+
+def _numbers_rows(values: pd.Series) -> bool:
+    """Say whether this is a default index, even one since filtered, shuffled or concatenated."""
+    if values.dtype.kind not in "iuO" or not all(str(v).isdigit() for v in spread(values)):
+        return False
+    numbers = pd.to_numeric(values, errors="coerce")
+    return bool(numbers.notna().all() and (numbers.is_unique or numbers.diff().eq(1).mean() > 0.5))
+
+
+def refuse_extra_headers(table: pd.DataFrame, texts: dict[str, pd.Series], source: str) -> None:
+    """Refuse a row of units, or the header again, which would turn numbers into text."""
+    if len(table) < 2 or not texts:
+        return
+    if len(texts) == table.shape[1] > 1:
+        repeats = np.logical_and.reduce([column == name for name, column in texts.items()])
+        if repeats.any():
+            raise InputError(
+                f"{source} repeats its header at row {repeats.argmax() + 1:,} of the data, as "
+                "when files are joined. Delete the repeated headers."
+            )
+    first = table.iloc[0].dropna()
+    if any(name not in texts or looks_numeric(cell) for name, cell in first.items()):
+        return
+    labels = [
+        (name, cell)
+        for name, cell in first.items()
+        if cell not in NO_VALUE and _only_numerals(texts[str(name)].iloc[1:])
+    ]
+    if labels:
+        name, cell = labels[0]
+        raise InputError(
+            f"The first row under the header of {source} holds no numbers, but {cell!r} in the "
+            f"numeric column {name!r}. If it gives units or more names, delete it, so that "
+            "there is a single header row; otherwise correct that cell."
+        )
+
+
+def _only_numerals(texts: pd.Series) -> bool:
+    sample = [text for text in spread(texts) if text not in NO_VALUE]
+    return bool(sample) and all(map(looks_numeric, sample))
+
+
+def refuse_totals(table: pd.DataFrame, source: str) -> None:
+    """Refuse a last row that adds up the others, which would be scored as an observation."""
+    if len(table) < 3:
+        return
+    last = table.iloc[-1].dropna()
+    labels = [cell for cell in last if isinstance(cell, str) and _TOTAL.fullmatch(cell)]
+    sums = []
+    for name, cell in last.items():
+        if isinstance(cell, str) or (column := table[name]).dtype.kind not in "iuf":
+            continue
+        above = column.to_numpy(dtype=float)[:-1]
+        above = above[np.isfinite(above) & (above != 0)]
+        if len(above) > 1 and cell != 0 and np.isclose(above.sum(), cell, rtol=1e-4, atol=0):
+            sums.append(name)
+        elif not labels:
+            return
+    # One match can be chance; a label, a second match or a long column rules that out.
+    if sums and (labels or (len(sums) > 1 and len(table) > 5) or len(table) > 20):
+        raise InputError(
+            f"The last row of {source} is a row of totals: in column {sums[0]!r}, "
+            f"{last[sums[0]]} is the sum of the rows above. Delete that row."
+        )

@@ -1,0 +1,75 @@
+"""Take the header and columns of one sheet out of an Excel workbook."""
+
+import datetime as dt
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from cvaudit.errors import InputError
+from cvaudit.tables.cells import as_text
+from cvaudit.tables.layout import TOP_ROWS, find_header
+from cvaudit.tables.numerals import EXACT_LIMIT
+from cvaudit.wording import cause_of, listed, option, suggestion
+
+
+def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pd.DataFrame]:
+    """Give the header and the rows, as numbers where a whole column is, and else as text."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            cells = book.get_sheet_by_name(_choose_sheet(book, sheet, path.name)).to_python()
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot read {path.name} as a workbook ({cause_of(error)}). Save it again as .xlsx "
+            "without a password or, if it is text, end its name in .csv."
+        ) from error
+    rows = [row for row in cells if any(str(cell).strip() for cell in row)]
+    if not rows:
+        raise InputError(f"The sheet in {path.name} is empty. Export the table again.")
+    top = [[_spell(cell) for cell in row] for row in rows[:TOP_ROWS]]
+    start = find_header(top)
+    columns = map(_column, zip(*rows[start + 1 :], strict=True))
+    return top[start], pd.DataFrame(dict(enumerate(columns)))
+
+
+def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str:
+    names = book.sheet_names
+    if sheet is not None:
+        for name in names:
+            if name.strip().casefold() == sheet.strip().casefold():
+                return name
+        raise InputError(f"{source} has no sheet {sheet!r}. {suggestion(sheet, names)}")
+    shown = [
+        about.name
+        for about in book.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    if len(shown) > 1:
+        shown = [name for name in shown if book.get_sheet_by_name(name).height]
+    if len(shown) > 1:
+        raise InputError(
+            f"{source} has data on the sheets {listed(map(repr, shown))}. Choose one, as in "
+            f"{option('sheet', shown[0])}."
+        )
+    return (shown or names)[0]
+
+
+def _column(cells: Sequence[object]) -> pd.Series:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        numbers = pd.Series([np.nan if cell == "" else cell for cell in cells], dtype=float)
+        whole = ((numbers % 1 == 0) & (numbers.abs() < EXACT_LIMIT)).all()
+        return numbers.astype(np.int64) if whole else numbers
+    return as_text(pd.Series([_spell(cell) for cell in cells], dtype=object))
+
+
+def _spell(cell: object) -> str:
+    """Write a typed cell so that it has only one reading among cells of text."""
+    if isinstance(cell, dt.date):
+        return cell.isoformat()
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        # A fourth decimal shows that the point does not set off thousands.
+        return text + "0" if text[-4:-3] == "." else text
+    return str(cell)
