@@ -24,7 +24,7 @@ def is_flat(values: Array) -> bool:
 
 def no_spread(unit: str) -> str:
     return (
-        f"Every {unit} scored the same, so their spread says nothing about the uncertainty "
+        f"Every {unit} gave the same result, so their spread says nothing about the uncertainty "
         "and the approximate range may be too narrow."
     )
 

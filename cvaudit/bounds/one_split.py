@@ -37,11 +37,8 @@ def one_split_bounds(split: HeldOut, metric: Metric, design: Design, risk: float
     if split.rescore is None:
         return [UNKNOWN, *safest]
     bounds = (
-        jackknife(split.score, split.rescore, units, risk, unit)
-        if unit == _BLOCK
-        else bca(split.score, split.rescore, units, risk, unit, cautious_size=size)
+        _resampled_score(split.score, split.rescore, units, risk, unit)
         for unit, units in _units(local, len(split.rows))
-        for size in [None if unit == "row" else int(units.max()) + 1]
     )
     return [reduce(Bound.covering, bounds), *safest]
 
@@ -58,14 +55,14 @@ def one_split_gain(gain: HeldOut, metric: Metric, design: Design) -> Bound:
     if metric.family in _BY_CLASS and gain.truth is not None:
         most = int(np.unique(gain.truth, return_counts=True)[1].min())
 
-    def paired(unit: str, units: Array, rescore: Rescore | None = gain.rescore) -> Bound:
+    def paired(unit: str, units: Array) -> Bound:
         if gain.row_scores is not None:
             means, totals = unit_means(gain.row_scores, weights, units)
             return bootstrap_t(means, totals, design.risk, unit, cautious=True)
-        if rescore is None:
+        if gain.rescore is None:
             return UNKNOWN
         size = min(most, int(units.max()) + 1)
-        return bca(gain.score, rescore, units, design.risk, unit, cautious_size=size)
+        return bca(gain.score, gain.rescore, units, design.risk, unit, cautious_size=size)
 
     return reduce(Bound.covering, (paired(*units) for units in _units(local, len(gain.rows))))
 
@@ -119,6 +116,14 @@ def _resampled_mean(means: Array, totals: Array, risk: float, unit: str) -> Boun
     error = means.std(ddof=1) / math.sqrt(len(means))
     bound = student(mean, error, len(means), risk, "means of time blocks")
     return replace(bound, caveat=no_spread(unit)) if is_flat(means) else bound
+
+
+def _resampled_score(score: float, rescore: Rescore, units: Array, risk: float, unit: str) -> Bound:
+    if unit == _BLOCK:
+        # One block may lack a class, so each is left out rather than scored alone.
+        return jackknife(score, rescore, units, risk, unit)
+    size = None if unit == "row" else int(units.max()) + 1
+    return bca(score, rescore, units, risk, unit, cautious_size=size)
 
 
 def _count_bound(

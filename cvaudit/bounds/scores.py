@@ -1,5 +1,7 @@
 """Estimates from held-out scores: of one model, and of its gain over a baseline."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +14,7 @@ from cvaudit.bounds.many_splits import many_splits_bound
 from cvaudit.bounds.one_split import one_split_bounds, one_split_gain
 from cvaudit.bounds.statements import UNKNOWN, range_of, state
 from cvaudit.errors import InputError
-from cvaudit.records import Estimate, HeldOut, Metric
+from cvaudit.records import Array, Estimate, HeldOut, Metric
 
 _UNDEFINED = replace(
     UNKNOWN, caveat="At least one split has no finite score, so no range is given."
@@ -61,6 +63,9 @@ def difference(
         bound = one_split_gain(gains[0], metric, design)
     else:
         bound = many_splits_bound(gains, gain, design)
+    if bound.low == bound.high != 0 and 0.5 ** _unit_count(gains, design) > design.risk / 2:
+        # Equal gains leave only their sign as evidence, and so few agree by luck too often.
+        bound = UNKNOWN
     if bound.method != UNKNOWN.method:
         bound = replace(bound, method=f"paired {bound.method}")
     return state(value, [bound], gain, design, explain=False)
@@ -71,6 +76,11 @@ def _mean_score(held_out: Sequence[HeldOut]) -> float:
         raise InputError("There is no score to estimate: every split needs evaluation rows.")
     with np.errstate(invalid="ignore"):
         return float(np.mean([split.score for split in held_out]))
+
+
+def _unit_count(held_out: Sequence[HeldOut], design: Design) -> int:
+    rows = np.concatenate([split.rows for split in held_out])
+    return len(np.unique(rows if design.groups is None else design.groups[rows]))
 
 
 def _check_range(held_out: Sequence[HeldOut], metric: Metric) -> None:
@@ -93,12 +103,19 @@ def _minus(first: HeldOut, second: HeldOut) -> HeldOut:
     ours, theirs = first.rescore, second.rescore
     row_scores = None
     if first.row_scores is not None and second.row_scores is not None:
-        row_scores = np.subtract(first.row_scores, second.row_scores, dtype=float)
+        row_scores = _gap(first.row_scores, second.row_scores)
     return HeldOut(
         rows=first.rows,
         n_train=first.n_train,
-        score=first.score - second.score,
+        score=float(_gap(first.score, second.score)),
         row_scores=row_scores,
         truth=first.truth,
-        rescore=(lambda rows: ours(rows) - theirs(rows)) if ours and theirs else None,
+        rescore=(lambda rows: float(_gap(ours(rows), theirs(rows)))) if ours and theirs else None,
     )
+
+
+def _gap(first: Array | float, second: Array | float) -> Array:
+    """Subtract, ignoring rounding, whose steady sign would pass for a certain gain."""
+    with np.errstate(invalid="ignore"):
+        gap = np.subtract(first, second, dtype=float)
+    return np.where(np.abs(gap) < 1e-12 * np.abs(first), 0.0, gap)
