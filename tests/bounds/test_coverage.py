@@ -43,7 +43,7 @@ def test_betting_covers_sorted_losses(reaches, rng, rows):
 )
 def test_count_metrics_cover(scored, share, reaches, rng, family, score, rows):
     chances, covered = (0.25, 0.15, 0.1, 0.5), []
-    for counts in rng.multinomial(rows, chances, size=300):
+    for counts in rng.multinomial(rows, chances, size=2000):
         truth, flagged = np.repeat([1, 0, 1, 0], counts), np.repeat([1, 1, 0, 0], counts)
         split = scored(lambda *_, counts=counts: score(*counts), truth, flagged)
         covered.append(holds(estimate([split], share(family), Design()), score(*chances)))
