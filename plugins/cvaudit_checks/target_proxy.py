@@ -1,0 +1,164 @@
+"""Find columns that give the target away."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from cvaudit import Evidence, Finding, NotApplicable, counted, hookimpl, listed
+from cvaudit_checks.columns import Columns, columns_of
+from cvaudit_checks.dates import dates_of
+from cvaudit_checks.dependence import in_order_of, target_of
+from cvaudit_checks.entities import entities_of
+from cvaudit_checks.fingerprints import stored_values
+from cvaudit_checks.formulas import find_formula
+from cvaudit_checks.proxies import markers, monotone_columns, screened_rows, skills
+from cvaudit_checks.shared import Array, quoted
+
+FEWEST_ROWS = 30
+WARNED_SKILL_OF_CLASSES = 0.98
+WARNED_SKILL_OF_NUMBERS = 0.99
+PERSISTENT = 0.9
+MOST_SPARSE_CELLS = 20_000_000
+
+
+@hookimpl
+def cvaudit_check(evidence: Evidence) -> list[Finding]:
+    """No column, and no sum or ratio of columns, gives the target away."""
+    y, classes = evidence.target, evidence.classes
+    if len(y) < FEWEST_ROWS:
+        raise NotApplicable(f"With under {FEWEST_ROWS} rows, a column can match by luck.")
+    if y.min() == y.max():
+        raise NotApplicable("The target never varies.")
+    columns, target = _screened_columns(evidence), target_of(evidence)
+    rows = screened_rows(target)
+
+    # Each column is described by the plainest rule that it meets.
+    proven: dict[str, str] = {}
+    if classes is None or len(classes) == 2:
+        for name in monotone_columns(columns, y, rows):
+            proven[name] = (
+                f"the target only rises, or only falls, with {name!r}"
+                if classes is None
+                else f"one threshold on {name!r} separates the classes without error"
+            )
+    if classes is not None:
+        for name, state, count, label in markers(columns, y.astype(int)):
+            proven.setdefault(
+                name,
+                f"{name!r} is {state} in {counted(count, 'row')}, at least 99% of them of class "
+                f"'{classes[label]}'",
+            )
+
+    strong: dict[str, str] = {}
+    noted: dict[str, str] = {}
+    warned = WARNED_SKILL_OF_NUMBERS if classes is None else WARNED_SKILL_OF_CLASSES
+    for name, skill in sorted(skills(columns, target, rows).items(), key=lambda pair: -pair[1]):
+        if name not in proven:
+            reason = f"{name!r} alone predicts {skill:.1%} of the target's variation"
+            (strong if skill >= warned else noted)[name] = reason
+    if classes is None and (formula := find_formula(columns.without(proven | strong), y)):
+        reason = (
+            f"{'a product or ratio' if formula.in_logs else 'a weighted sum'} of "
+            f"{listed(quoted(formula.columns))} rebuilds the target, leaving "
+            f"{formula.error:.1%} of the error of guessing its median"
+        )
+        strong |= dict.fromkeys(formula.columns, reason)
+        noted = {name: reason for name, reason in noted.items() if name not in strong}
+
+    lags = bool(strong or noted) and classes is None and _is_persistent(evidence)
+    if lags:
+        strong, noted = {}, strong | noted
+    return [*_warning(proven | strong, len(y)), *_note(noted, len(y), lags=lags)]
+
+
+def _screened_columns(evidence: Evidence) -> Columns:
+    """Give the features less free text, entities and time, which other checks judge."""
+    columns = columns_of(evidence)
+    skipped = {*evidence.unused_columns, *columns.documents}
+    skipped |= {side.column for side in (evidence.groups, evidence.time) if side and side.column}
+    skipped |= {date.name for date in dates_of(evidence) if date.order.matters}
+    for entity in entities_of(evidence):
+        if entity.id_like:
+            skipped |= {entity.column, *entity.aliases}
+    columns = columns.without(skipped)
+    extra = columns.dates | (_sparse_columns(evidence) if evidence.sparse is not None else {})
+    if not columns and not extra:
+        raise NotApplicable("No feature column is left besides free text, ids and time.")
+    if not extra:
+        return columns
+    numbers = np.column_stack([columns.numbers, *extra.values()])
+    return replace(columns, names=[*columns.names, *extra], numbers=numbers, dates={})
+
+
+def _sparse_columns(evidence: Evidence) -> dict[str, Array]:
+    """Take out the few sparse columns that are stored often enough to tell the target."""
+    matrix, n = stored_values(evidence), len(evidence.target)
+    labels = np.zeros(n, int) if evidence.classes is None else evidence.target.astype(int)
+    members = sparse.csr_array((1 / np.bincount(labels)[labels], (labels, np.arange(n))))
+    coverage = (members @ (matrix != 0)).max(axis=0).toarray().ravel()
+    chosen = np.argsort(-coverage, kind="stable")[: min(500, max(5, MOST_SPARSE_CELLS // n))]
+    values = np.nan_to_num(matrix[:, chosen].toarray(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+    return {f"column {at}": column for at, column in zip(chosen, values.T, strict=True)}
+
+
+def _is_persistent(evidence: Evidence) -> bool:
+    """Say whether the target changes so little that its own past is an honest predictor."""
+    target = target_of(evidence)
+    found = [entity for entity in entities_of(evidence) if entity.id_like]
+    strengths = [entity.icc for entity in found]
+    groups = [entity.codes for entity in found]
+    if evidence.groups:
+        groups.append(evidence.groups.codes)
+        strengths.append(target.clustering(evidence.groups.codes).icc)
+    times = [evidence.time.values] if evidence.time else columns_of(evidence).dates.values()
+    for rows in map(in_order_of, times):
+        strengths.append(target.order(rows).r1)
+        # In a panel, a row follows on from the last one of its own entity.
+        strengths += [target.order(rows[np.argsort(g[rows], kind="stable")]).r1 for g in groups]
+    return max(strengths, default=0) >= PERSISTENT
+
+
+def _warning(reasons: dict[str, str], n: int) -> list[Finding]:
+    if not reasons:
+        return []
+    one = len(reasons) == 1
+    return [
+        Finding(
+            kind="target-proxy",
+            severity="warning",
+            message=f"{counted(len(reasons), 'column')} may give the target away. In "
+            f"{counted(n, 'row')}, {_joined(reasons.values())}.",
+            fix=f"Find out when {listed(quoted(list(reasons)))} {'gets its' if one else 'get their'}"
+            " values. If that is with or after the outcome, or from it, drop the "
+            f"{'column' if one else 'columns'} and audit again.",
+            columns=tuple(reasons),
+        )
+    ]
+
+
+def _note(reasons: dict[str, str], n: int, *, lags: bool) -> list[Finding]:
+    if not reasons:
+        return []
+    excuse = (
+        "The target changes slowly, so an earlier value of it would honestly do as well."
+        if lags
+        else "Honest columns can be this strong."
+    )
+    return [
+        Finding(
+            kind="target-proxy",
+            severity="info",
+            message=f"In {counted(n, 'row')}, {_joined(reasons.values())}. {excuse}",
+            fix=f"Make sure that {listed(quoted(list(reasons)))} will be known at the time of "
+            "prediction, and drop any column that will not.",
+            columns=tuple(reasons),
+        )
+    ]
+
+
+def _joined(reasons: Iterable[str]) -> str:
+    first, *rest = dict.fromkeys(reasons)
+    more = [f"likewise for {len(rest) - 2:,} more"] if len(rest) > 2 else []
+    return "; ".join([first, *rest[:2], *more])
