@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import warnings
 from collections.abc import Iterable
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,7 @@ _SHAPE = re.compile(
     re.IGNORECASE,
 )
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_HAS_ZONE = re.compile(r":.*[-+Z]")
 
 # The formats of a day, once `_fields` has put single spaces between its parts.
 _PLAIN_FORMATS = (
@@ -60,8 +61,8 @@ _CLOCK_FORMATS = (
 )
 # A two-digit year further ahead than this belongs to the century before.
 _YEARS_AHEAD = 10
-# Microseconds reach the placeholder 9999-12-31, which nanoseconds do not.
-_UNIT = "datetime64[us]"
+# The unit that pandas 3 parses to, which reaches the placeholder 9999-12-31.
+_UNIT: Final = "datetime64[us]"
 
 
 def parse_dates(values: pd.Series, *, order: DateOrder | None = None) -> pd.Series | None:
@@ -97,7 +98,7 @@ def parse_dates(values: pd.Series, *, order: DateOrder | None = None) -> pd.Seri
         dates = _parse_spelled(texts[~texts.isin(NO_VALUE)], values.name, order)
     if dates is None:
         return None
-    return dates.reindex(codes).set_axis(values.index).rename(values.name)
+    return pd.Series(dates.reindex(codes).array, index=values.index, name=values.name)
 
 
 def parse_compact_dates(values: pd.Series) -> pd.Series | None:
@@ -126,7 +127,12 @@ def _parse_iso(distinct: pd.Series) -> pd.Series | None:
             dates = pd.to_datetime(distinct, format="ISO8601")
         except (ValueError, FutureWarning):
             return None
-    return dates if pd.api.types.is_datetime64_any_dtype(dates) else None
+    if not pd.api.types.is_datetime64_any_dtype(dates):
+        return None
+    # pandas 2 lends the zone of the first value to those that have none.
+    if dates.dt.tz is not None and not all(_HAS_ZONE.search(str(value)) for value in distinct):
+        return None
+    return dates
 
 
 def _parse_spelled(texts: pd.Series, name: object, order: DateOrder | None) -> pd.Series | None:
@@ -239,10 +245,9 @@ def _in_zone(dates: pd.Series, zones: pd.Series, texts: pd.Series, name: object)
             "Give every value a zone, or none."
         )
     offsets = {zone: _offset(zone) for zone in zones.unique()}
-    instants: pd.Series = dates - zones.map(offsets).astype("timedelta64[us]")
-    instants = instants.dt.tz_localize("UTC")
+    instants = (dates - zones.map(offsets).astype("timedelta64[us]")).dt.tz_localize("UTC")
     first, *others = set(offsets.values())
-    return instants if others else instants.dt.tz_convert(dt.timezone(first))
+    return pd.Series(instants if others else instants.dt.tz_convert(dt.timezone(first)))
 
 
 def _offset(zone: str) -> dt.timedelta:

@@ -25,6 +25,8 @@ from cvaudit.wording import counted
 _SEPARATORS = ",;\t|"
 _SNIFFED_CHARACTERS = 20_000
 _CHUNK_CHARACTERS = 1 << 22
+_TOP_CELLS = 100_000
+_FEWEST_TOP_ROWS = 20
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -35,7 +37,7 @@ class DelimitedFile:
         self._path = path
         self._encoding = self._find_encoding()
         self.separator = self._find_separator()
-        top = list(islice(self._rows(strict=False), TOP_ROWS))
+        top = self._top_rows()
         if not top:
             raise InputError(f"{path.name} is empty. Export the table again.")
         start = find_header([row for _, _, row in top])
@@ -43,10 +45,7 @@ class DelimitedFile:
         body = top[start + 1 :]
         if not body:
             raise InputError(f"{path.name} has a header but no rows. Export the table again.")
-        # R leaves the cell above its row names out of the header.
-        if all(len(row) == len(header) + 1 and row[0].isdigit() for _, _, row in body) and (
-            len({row[0] for _, _, row in body}) == len(body) and any(r[-1] for _, _, r in body)
-        ):
+        if self._has_row_names(len(header), [row for _, _, row in body]):
             header = ["", *header]
         self._fewest = max(i for i, name in enumerate(header) if name.strip()) + 1
         self._most = len(header)
@@ -60,7 +59,7 @@ class DelimitedFile:
         counts = self._count()
         # pandas pads short rows, and lets a stray quote swallow the rows that follow it.
         tidy = not counts["quotes"] and counts["separators"] == len(table) * (table.shape[1] - 1)
-        joined = bool(counts["quotes"]) and counts["lines"] > len(table)
+        joined = bool(counts["quotes"]) and counts["lines"] > len(table) and _has_breaks(table)
         if joined or (not tidy and table[self._fewest - 1].isna().any()):
             self._check_file(strict=joined)
 
@@ -68,7 +67,8 @@ class DelimitedFile:
             # Rows of bare separators have made floats of whole numbers, so start from the text.
             table = self._parse(dtype=str, na_filter=False)
             empty = np.logical_and.reduce([cells.str.strip() == "" for _, cells in table.items()])
-            return table[~empty].reset_index(drop=True)
+            table = table.drop(index=np.flatnonzero(empty).tolist())
+            return table.reset_index(drop=True)
 
         points_in_doubt = decimal == "," or (
             decimal is None and (self.separator == ";" or _has_comma_numbers(table))
@@ -107,7 +107,7 @@ class DelimitedFile:
 
     def _find_separator(self) -> str:
         with self._open() as stream:
-            sample = "".join(stream.readlines(_SNIFFED_CHARACTERS)[:TOP_ROWS])
+            sample = "".join(stream.readlines(_SNIFFED_CHARACTERS)[:TOP_ROWS]).replace("\0", "")
         present = [mark for mark in _SEPARATORS if mark in sample]
         if len(present) < 2:
             return present[0] if present else ","
@@ -118,6 +118,26 @@ class DelimitedFile:
                 "it with commas between columns and quotes around text."
             )
         return dialect.delimiter
+
+    def _top_rows(self) -> list[tuple[int, int, list[str]]]:
+        top = []
+        cells = 0
+        for start, end, row in islice(self._rows(strict=False), TOP_ROWS):
+            top.append((start, end, row))
+            cells += len(row)
+            if cells > _TOP_CELLS and len(top) >= _FEWEST_TOP_ROWS:
+                break
+        return top
+
+    def _has_row_names(self, named: int, rows: list[list[str]]) -> bool:
+        """R quotes its row numbers and gives them no cell in the header.
+
+        Without the quotes, a cell too many may as well come from a decimal comma.
+        """
+        with self._open(self._header_end) as stream:
+            quoted = re.match(r'"\d+"', stream.readline()) is not None
+        extra = all(len(row) == named + 1 for row in rows) and any(row[-1] for row in rows)
+        return quoted and extra
 
     def _rows(self, *, strict: bool, skip: int = 0) -> Iterator[tuple[int, int, list[str]]]:
         """Yield the first line, last line and cells of each row that is not empty."""
@@ -211,6 +231,14 @@ def _points_may_group(values: pd.Series, *, always: bool) -> bool:
         return False
     known = values.dropna()
     return always or bool(((known.abs() < 1000) & np.isclose(known, known.round(3))).all())
+
+
+def _has_breaks(table: pd.DataFrame) -> bool:
+    return any(
+        "\n" in str(cell)
+        for _, values in table.select_dtypes(exclude=["number", "bool"]).items()
+        for cell in values.unique()
+    )
 
 
 def _has_comma_numbers(table: pd.DataFrame) -> bool:

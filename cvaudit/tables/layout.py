@@ -86,10 +86,12 @@ def refuse_extra_headers(table: pd.DataFrame, texts: dict[str, pd.Series], sourc
     first = table.iloc[0].dropna()
     if any(name not in texts or looks_numeric(cell) for name, cell in first.items()):
         return
+    # A dash means a missing number in a real row, but "no unit" in a row with nothing else.
+    only_marks = all(cell in NO_VALUE for cell in first)
     labels = [
         (name, cell)
         for name, cell in first.items()
-        if cell not in NO_VALUE and _only_numerals(texts[str(name)].iloc[1:])
+        if (only_marks or cell not in NO_VALUE) and _only_numerals(texts[str(name)].iloc[1:])
     ]
     if labels:
         name, cell = labels[0]
@@ -118,12 +120,12 @@ def refuse_totals(table: pd.DataFrame, source: str) -> None:
         above = column.to_numpy(dtype=float)[:-1]
         above = above[np.isfinite(above) & (above != 0)]
         if len(above) > 1 and cell != 0 and np.isclose(above.sum(), cell, rtol=1e-4, atol=0):
-            sums.append(name)
+            sums.append(str(name))
         elif not labels:
             return
     # One match can be chance; a label, a second match or a long column rules that out.
     if sums and (labels or (len(sums) > 1 and len(table) > 5) or len(table) > 20):
         raise InputError(
             f"The last row of {source} is a row of totals: in column {sums[0]!r}, "
-            f"{last[sums[0]]} is the sum of the rows above. Delete that row."
+            f"{table[sums[0]].iloc[-1]} is the sum of the rows above. Delete that row."
         )

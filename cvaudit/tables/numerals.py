@@ -1,6 +1,7 @@
 """Turn columns of text into numbers, settling the decimal mark from the whole table."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping
 
@@ -19,8 +20,9 @@ EXACT_LIMIT = 2**53
 
 
 def _pattern(decimal: str, thousands: str) -> str:
-    # The inner pairs allow the Indian grouping, 12,34,567.
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{2,3}})*[{thousands}][0-9]{{3}}"
+    # Pairs between commas are the Indian grouping, 12,34,567.
+    inner = "2,3" if thousands == "," else "3"
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{{inner}}})*[{thousands}][0-9]{{3}}"
     spaced = rf"[1-9][0-9]{{0,2}}(?:[{_SPACERS}][0-9]{{3}})+"
     number = rf"(?:[0-9]+|{grouped}|{spaced})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
     return rf"[-+]?(?:(?:{number})(?:[eE][-+]?[0-9]+)?|[iI]nf(?:inity)?)"
@@ -31,7 +33,7 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def looks_numeric(value: object) -> bool:
     """Say whether a cell has the shape of a number, or of a date in digits and dashes."""
-    return bool(_NUMERAL.fullmatch(str(value).strip()))
+    return bool(_NUMERAL.fullmatch(unicodedata.normalize("NFKC", str(value)).strip()))
 
 
 def parse_numbers(
@@ -81,14 +83,17 @@ def _worth_trying(texts: pd.Series) -> bool:
 def _figures(texts: pd.Series) -> pd.Series:
     """Give the cells that have a value, with plain digits and signs and without their unit."""
     bare = texts[texts.notna() & ~texts.isin(NO_VALUE)]
-    if not bare.str.contains("[^-+0-9.,eE]").any():
+    if not bare.str.contains("[^-+0-9.,eE]|-$").any():
         return bare
     bare = bare.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
     units = [unit for unit in _UNITS if bare.str.contains(unit, regex=False).any()]
     # Amounts in two currencies, or percentages among plain numbers, are not on one scale.
     if len(units) == 1 and (units != ["%"] or bare.str.endswith("%").all()):
         bare = bare.str.replace(f" *[{units[0]}] *", "", regex=True)
-    return bare.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    # Accounts write a negative amount as (12) or 12-.
+    for negative in (r"^\((.+)\)$", r"^(.+)-$"):
+        bare = bare.str.replace(negative, r"-\1", regex=True)
+    return bare
 
 
 def _fitting_marks(name: str, bare: pd.Series, texts: pd.Series) -> set[str]:

@@ -35,7 +35,7 @@ def _plain(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object).convert_dtypes()
     if isinstance(values.dtype, pd.PeriodDtype):
-        return values.dt.to_timestamp()
+        values = values.dt.to_timestamp()
     kind = values.dtype.kind
     if kind in "mM":
         return values

@@ -1,13 +1,14 @@
 """Read a table from a file as people save it, and find columns as people type their names."""
 
 import unicodedata
+import warnings
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cvaudit.errors import InputError
+from cvaudit.errors import CvauditWarning, InputError
 from cvaudit.tables.cells import MISSING, NO_VALUE, spread
 from cvaudit.tables.dates import DateOrder, DateOrderError, parse_dates
 from cvaudit.tables.layout import name_columns, refuse_extra_headers, refuse_totals
@@ -16,6 +17,8 @@ from cvaudit.wording import cause_of, listed, option, suggestion
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".parq", ".pq"}
+_PADDING = " \0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+_FEW_CATEGORIES = 20
 _TRUTH = {"true": True, "false": False}
 
 
@@ -70,7 +73,10 @@ def read_table(
         table = name_columns(table, header, path.name)
         table = _with_numbers(table, decimal, separator, path.name)
         refuse_totals(table, path.name)
-    return _with_dates(table, date_order)
+    table = _with_dates(table, date_order)
+    for name, cells in _texts(table).items():
+        _warn_of_respellings(name, cells)
+    return table
 
 
 def find_column(table: pd.DataFrame, name: str, purpose: str) -> str:
@@ -145,11 +151,34 @@ def _replace(table: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
+    """Make cells that look the same equal: no surrounding spaces, and accents in one form."""
     if cells.isna().all():
         return cells.astype(np.float64)
-    cells = cells.str.strip()
-    missing = cells.isin(MISSING)
+    untidy = cells.str.contains("^ | $|[^ -~]", na=False)
+    if untidy.any():
+        stripped = cells[untidy].str.strip(_PADDING).str.strip()
+        cells = cells.mask(untidy, stripped.str.normalize("NFC"))
+    missing = cells.isna() | cells.isin(MISSING)
     return pd.Series(np.nan, index=cells.index) if missing.all() else cells.mask(missing)
+
+
+def _warn_of_respellings(name: str, cells: pd.Series) -> None:
+    """Point out categories such as "good" and "Good". Only the user knows if they are one."""
+    if len(set(spread(cells))) > _FEW_CATEGORIES:
+        return
+    seen: dict[str, str] = {}
+    for text in cells.dropna().unique()[: 2 * _FEW_CATEGORIES]:
+        if (
+            isinstance(text, str)
+            and seen.setdefault(key := _folded(text).rstrip("."), text) != text
+        ):
+            warnings.warn(
+                f"Column {name!r} holds both {seen[key]!r} and {text!r}, which are read as "
+                "different values. If they mean the same, spell them alike.",
+                CvauditWarning,
+                stacklevel=3,
+            )
+            return
 
 
 def _with_numbers(
@@ -163,8 +192,8 @@ def _with_numbers(
     points = separator is not None and any(
         values.dtype.kind == "f" and (values % 1 > 0).any() for _, values in table.items()
     )
-    # Semicolons are what spreadsheets use where the comma is the decimal mark.
-    usual = None if separator == ";" else "."
+    # Spreadsheets, and the semicolons that they save, follow the user's locale.
+    usual = None if separator in (";", None) else "."
     numbers = parse_numbers(texts, decimal=decimal, shown={"."} if points else set(), usual=usual)
     truths = {name: _truth_values(cells) for name, cells in texts.items()}
     return _replace(table, numbers | {k: v for k, v in truths.items() if v is not None})

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from cvaudit.errors import InputError
 from cvaudit.tables.cells import as_text
@@ -19,7 +25,7 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pd.DataFrame]:
     """Give the header and the rows, as numbers where a whole column is, and else as text."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            cells = book.get_sheet_by_name(_choose_sheet(book, sheet, path.name)).to_python()
+            cells = _sheet(book, _choose_sheet(book, sheet, path.name)).to_python()
     except CalamineError as error:
         raise InputError(
             f"Cannot read {path.name} as a workbook ({cause_of(error)}). Save it again as .xlsx "
@@ -32,6 +38,10 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pd.DataFrame]:
     start = find_header(top)
     columns = map(_column, zip(*rows[start + 1 :], strict=True))
     return top[start], pd.DataFrame(dict(enumerate(columns)))
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str:
@@ -47,11 +57,11 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
     if len(shown) > 1:
-        shown = [name for name in shown if book.get_sheet_by_name(name).height]
+        shown = [name for name in shown if _sheet(book, name).height]
     if len(shown) > 1:
         raise InputError(
-            f"{source} has data on the sheets {listed(map(repr, shown))}. Choose one, as in "
-            f"{option('sheet', shown[0])}."
+            f"{source} has data on the sheets {listed(map(repr, shown))}. Name the one to read "
+            f"with {option('sheet')}."
         )
     return (shown or names)[0]
 
