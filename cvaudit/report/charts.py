@@ -17,7 +17,7 @@ Shape = Literal["model", "safer", "baseline", "void"]
 
 
 class IntervalRow(NamedTuple):
-    """One interval, with its places on the axis."""
+    """One interval, with its places on the axis. `ends` leaves out those that are infinite."""
 
     name: str
     shape: Shape
@@ -25,6 +25,7 @@ class IntervalRow(NamedTuple):
     value: float | None
     low: float
     high: float
+    ends: list[float]
 
 
 class IntervalChart(NamedTuple):
@@ -77,7 +78,10 @@ def interval_chart(report: Report, validations: tuple[Validation, ...]) -> Inter
     for name, shape, estimate in entries:
         low, high = sorted(scale.at(metric.spoken(end)) for end in (estimate.low, estimate.high))
         value = _place(estimate.value, metric, scale)
-        rows.append(IntervalRow(name, shape, estimate, value, low, high))
+        ends = [
+            scale.at(metric.spoken(x)) for x in (estimate.low, estimate.high) if math.isfinite(x)
+        ]
+        rows.append(IntervalRow(name, shape, estimate, value, low, high, ends))
     return IntervalChart(rows, scale.ticks())
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from cvaudit.records import Finding, Validation
+from cvaudit.records import DataSummary, Finding, Validation
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def is_void(report: Report, validation: Validation) -> bool:
     """Tell whether the findings leave this validation's score without meaning."""
     findings = [finding for finding in report.findings if _voids_score(finding)]
     if len(report.validations) > 1 and validation is report.validations[-1]:
-        findings = [finding for finding in findings if not _ends_with_the_split(finding)]
+        findings = [each for each in findings if not _ends_with_the_split(each, report.data)]
     return bool(findings)
 
 
@@ -90,6 +90,9 @@ def _voids_score(finding: Finding) -> bool:
     return _is_serious(finding) and (finding.voids_guarantee or finding.kind == "target-proxy")
 
 
-def _ends_with_the_split(finding: Finding) -> bool:
-    """A sound split repairs the declared groups and time, and nothing inferred from the data."""
-    return finding.severity == "error" and finding.kind in {"group", "temporal"}
+def _ends_with_the_split(finding: Finding, data: DataSummary) -> bool:
+    """A sound split keeps rows, declared groups and declared time apart, but not copies."""
+    if finding.kind == "overlap":
+        return finding.severity == "error"
+    declared = {data.group_column, data.time_column}
+    return finding.kind in {"group", "temporal"} and declared.issuperset(finding.columns)

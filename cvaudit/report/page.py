@@ -61,7 +61,6 @@ def _render(report: Report, limits: Limits) -> str:
         intervals=charts.interval_chart(report, validations) if validations else None,
         fold_charts=[charts.fold_chart(report, each, limits.folds) for each in validations],
         curve=curve.validation_curve(search, limits.panels, limits.values) if search else None,
-        lead=phrases.lead(report.baseline) if report.baseline else None,
         estimator_lines=estimator.splitlines(),
     )
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from typing import NamedTuple
 
 from cvaudit.records import (
-    Baseline,
     DataSummary,
     Estimate,
     Finding,
@@ -54,7 +52,9 @@ def score(value: float | None, like: Estimate) -> str:
 
 
 def span(estimate: Estimate) -> str:
-    """Write an interval's ends."""
+    """Write an interval's ends, if it has any."""
+    if not (math.isfinite(estimate.low) or math.isfinite(estimate.high)):
+        return "no range"
     _, low, high = estimate.spoken()
     return f"{low} to {high}"
 
@@ -72,12 +72,6 @@ def brief(estimate: Estimate) -> str:
 def direction(metric: Metric) -> str:
     """Say which way is better, for the sign that people say the score with."""
     return f"{'higher' if metric.higher_is_better != metric.negated else 'lower'} is better"
-
-
-def lead(baseline: Baseline) -> Estimate:
-    """Give the difference from the baseline, which is spoken with its sign whatever the metric."""
-    metric = dataclasses.replace(baseline.difference.metric, negated=False)
-    return dataclasses.replace(baseline.difference, metric=metric)
 
 
 def validation_name(validation: Validation) -> str:

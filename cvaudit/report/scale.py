@@ -30,10 +30,8 @@ class Scale:
         """Make a scale that holds every finite value, with room to spare at both ends."""
         finite = [value for value in values if value is not None and math.isfinite(value)]
         low, high = min(finite, default=0.0), max(finite, default=0.0)
-        if math.isclose(low, high):
-            room = abs(high) / 20 or 0.5
-        else:
-            room = (high - low) / 12
+        extent = 0.0 if math.isclose(low, high) else high - low
+        room = extent / 12 or abs(high) / 20 or 0.5
         return cls(low - room, high + room)
 
     def at(self, value: float) -> float:
