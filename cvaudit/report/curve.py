@@ -105,7 +105,10 @@ def _panel(
     values = [value for n, value in enumerate(parameter.values) if n in even or value in kept]
     xs = {value: round(100 * (n + 0.5) / len(values), 1) for n, value in enumerate(values)}
 
-    leaders, others, failed, off_scale = [], set(), [], []
+    leaders: list[Point] = []
+    failed: list[Point] = []
+    off_scale: list[Point] = []
+    others: set[Point] = set()
     edge = axis.y(-math.inf)
     for value, x in xs.items():
         drawable = [Point(x, axis.y(s)) for s in scores.get(value, []) if s >= axis.worst]

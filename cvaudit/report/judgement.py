@@ -53,7 +53,7 @@ def is_void(report: Report, validation: Validation) -> bool:
 def warning(report: Report) -> str:
     """Give the sentence that must come before the estimate to quote, if there is one."""
     if report.validations and is_void(report, report.validations[-1]):
-        return "Do not quote this score: the findings may have inflated it and its interval."
+        return "Do not quote this score: it may look better than the model really is."
     return ""
 
 

@@ -47,7 +47,7 @@ def layout(report: Report) -> RenderableType:
         _text(verdict, f"bold {_STYLES[headline.tone]}"),
         _text(headline.detail),
     ]
-    sections = {
+    sections: dict[str, list[RenderableType]] = {
         "estimate": list(_estimate(report)),
         "findings": list(_findings(report)),
         "search": list(_search(report.search)) if report.search else [],
