@@ -82,7 +82,10 @@ def columns_of(evidence: Evidence) -> Columns:
             np.delete(numbers, ids, 1),
         )
 
-    converted, labels, dates, documents = {}, {}, {}, {}
+    converted: dict[str, Array] = {}
+    labels: dict[str, Array] = {}
+    dates: dict[str, Array] = {}
+    documents: dict[str, Array] = {}
     for name in table.columns.difference(pd.Index(names), sort=False):
         column = table[name]
         if column.dtype.kind in "mM":

@@ -10,6 +10,7 @@ from cvaudit_checks.shared import Array, Crossing, crossing, sample
 
 SAMPLED_ROWS = 2000
 MOST_DISTINCTIVE = 400
+FEWEST_JUDGED = 10
 FEWEST_COPIES = 3
 REPEATED_SHARE = 0.06
 # Higher than for the table, since every class is one more chance of a false alarm.
@@ -41,10 +42,10 @@ def find_copies(evidence: Evidence) -> Copies | None:
     asked = np.unique(np.concatenate([sampled, *by_class.values()]))
     isolation = np.zeros(len(repeats), dtype=int)
     isolation[asked] = rows.isolation(asked)
-    if np.mean(isolation[sampled] >= 2) < 0.2:
+    if (isolation[sampled] >= 2).sum() < max(FEWEST_JUDGED, 0.2 * len(sampled)):
         raise NotApplicable(
-            f"{crossed} equal a training row, but the data are too coarse to tell copies from "
-            "rows that are equal by chance."
+            f"{crossed} equal a training row, but the data are too few or too coarse to tell "
+            "copies from rows that are equal by chance."
         )
 
     def copied(judged: Array, share: float) -> bool:

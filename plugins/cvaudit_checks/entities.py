@@ -115,9 +115,9 @@ def _judge(evidence: Evidence, candidate: _Candidate, rows: Array) -> Entity | N
     if not _has_small_levels(codes):
         return None
     target, sizes = target_of(evidence)[rows], np.bincount(codes)
-    icc = target.clustering(codes).icc
-    if icc < LEAST_ICC:
+    if not _clusters(codes, target, len(candidates_of(evidence))):
         return None
+    icc = target.clustering(codes).icc
 
     in_runs = (codes[1:] == codes[:-1]).sum() >= (len(codes) - len(sizes)) / 2
     even = sizes.std(ddof=1) <= 0.3 * sizes.mean()
@@ -128,12 +128,11 @@ def _judge(evidence: Evidence, candidate: _Candidate, rows: Array) -> Entity | N
     id_like = bool(in_runs or even or candidate.named_id)
     if not id_like:
         # Copied rows make every column repeat together with the target.
-        distinct = np.intersect1d(rows, rows_of(evidence).distinct, assume_unique=True)
+        distinct = np.sort(rows[first_rows(rows_of(evidence).codes[rows] * len(sizes) + codes)])
         if candidate.numeric and len(distinct) < len(rows):
             return _judge(evidence, candidate, distinct)
-        id_like = (
-            _count_attributes(columns_of(evidence).without({candidate.name}), rows, codes) >= 2
-        )
+        # Two attributes, besides the column itself.
+        id_like = _count_attributes(columns_of(evidence), rows, codes) >= 3
     if not target.clusters_beyond_chance(codes):
         return None
     return Entity(candidate.name, candidate.codes, icc, id_like)

@@ -18,6 +18,8 @@ from cvaudit_checks.shared import Array, blocks, first_rows, once, sample
 
 # A sparse row with fewer stored values may be a stock phrase, whatever its neighbours.
 FEWEST_STORED = 5
+# In a wider table, a few columns that say the same thing make no row look distinctive.
+MOST_RECODED = 1000
 
 
 @once
@@ -69,7 +71,7 @@ class Rows:
 
     @cached_property
     def width(self) -> int:
-        """The most tokens in a typical row."""
+        """About how many tokens a row has."""
         return len(self.absent) + self.stored.nnz // len(self.target) + 1
 
     @cached_property
@@ -133,7 +135,10 @@ class Rows:
 
 @once
 def rows_of(evidence: Evidence) -> Rows:
-    columns, n = compared_columns(evidence), len(evidence.target)
+    n = len(evidence.target)
+    seen = sample(np.arange(n), 2000)
+    columns = compared_columns(evidence)
+    columns = columns.without(_recodings(columns, seen))
     others = [*columns.labels.values(), *columns.dates.values()]
     for name, texts in columns.documents.items():
         # A long text counts twice: nobody writes it again by chance.
@@ -141,12 +146,26 @@ def rows_of(evidence: Evidence) -> Rows:
         others.append(np.where((codes >= 0) & (texts != "")[codes], codes, -1))
     dense = [columns.numbers, np.array(others, dtype=float).reshape(-1, n).T]
 
-    seen = sample(np.arange(n), 2000)
     values = np.hstack([part[seen] for part in dense])
     absent = np.where(count_values(values) <= 2, np.fmin.reduce(values, axis=0), np.nan)
     absent[len(absent) - len(columns.documents) :] = -1
     stored = sparse.csr_array((n, 0)) if evidence.sparse is None else stored_values(evidence)
     return Rows(dense, absent, stored, evidence.target)
+
+
+def _recodings(columns: Columns, seen: Array) -> set[str]:
+    """Name the coarse columns that repeat an earlier one, as a grade's name does its number."""
+    if len(columns) > MOST_RECODED:
+        return set()
+    named = dict(zip(columns.names, columns.numbers.T, strict=True)) | columns.labels
+    patterns, recodings = set(), set()
+    for name, values in named.items():
+        codes, levels = pd.factorize(values[seen])
+        if 2 < len(levels) <= len(seen) / 10 and name not in columns.documents:
+            if codes.tobytes() in patterns:
+                recodings.add(name)
+            patterns.add(codes.tobytes())
+    return recodings
 
 
 def _hash(values: Array, columns: Array) -> Array:

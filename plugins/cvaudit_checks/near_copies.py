@@ -13,7 +13,8 @@ from cvaudit_checks.columns import Columns, count_values
 from cvaudit_checks.fingerprints import compared_columns, rows_of, stored_values
 from cvaudit_checks.shared import Array, sample
 
-NEIGHBOURS = 30
+NEIGHBOURS = 100
+LINED_NEIGHBOURS = 30
 FEWEST_ROWS = 10
 NEAR_SHARE = 0.05
 NEAR_RATIO = 0.1
@@ -108,7 +109,7 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
     if len(asked) < FEWEST_ROWS:
         raise NotApplicable(f"Fewer than {FEWEST_ROWS} distinct evaluation rows can be compared.")
 
-    # Few neighbours in a small table, or a class far from the rest would pass for copies.
+    # A clump that holds a good part of the table is a cluster, however tight.
     count = min(NEIGHBOURS + 2, max(3, len(space.rows) // 8))
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(space.points)
     distances, neighbours = search.kneighbors(space.points[asked])
@@ -121,9 +122,13 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
         jumps, chance = (inner < NEAR_RATIO_OF_SETS * outer) & (outer > 0.7 * lengths), 0.0
     else:
         jumps, chance = inner < NEAR_RATIO * outer, _chance_of_jump(distances)
+    own, theirs = space.rows[asked], space.rows[neighbours]
+    labels = evidence.target.astype(int) if evidence.classes else np.zeros(len(evaluated), int)
+    # A class that lies far from the others is not a clump of copies.
+    largest = np.bincount(labels[space.rows])[labels[own], None] / 4
+    jumps &= np.arange(jumps.shape[1]) < largest
     near = np.logical_or.accumulate(jumps[:, ::-1], axis=1)[:, ::-1]
 
-    own, theirs = space.rows[asked], space.rows[neighbours]
     slack = 0.05 * evidence.target.std() if evidence.classes is None else 0
     same_target = np.abs(evidence.target[own, None] - evidence.target[theirs]) <= slack
     telling = same_target & _across_split(evidence, own, theirs)
@@ -134,8 +139,9 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
         return NearCopies(found, len(asked))
     if is_sparse or evidence.classes is None:
         return None
-    offsets = space.points[neighbours] - space.points[asked, None]
-    return _interpolated(offsets, same_target, telling, evidence.target[own].astype(int))
+    closest = np.s_[:, :LINED_NEIGHBOURS]
+    offsets = space.points[neighbours[closest]] - space.points[asked, None]
+    return _interpolated(offsets, same_target[closest], telling[closest], labels[own])
 
 
 def _chance_of_jump(distances: Array) -> float:

@@ -18,7 +18,7 @@ FOLDS = 5
 
 
 class Marker(NamedTuple):
-    """A column that is filled in, or is not zero, for one class alone."""
+    """A column that is present, or is not zero, for one class alone."""
 
     column: str
     state: str
@@ -88,11 +88,11 @@ def markers(columns: Columns, labels: Array) -> Iterator[Marker]:
             yield Marker(names[possible[at]], state, int(size[at]), int(label[at]))
 
     for name, codes in columns.labels.items():
-        yield from marking([name], codes[:, None] >= 0, "filled in", 0.2)
+        yield from marking([name], codes[:, None] >= 0, "present", 0.2)
     for block in blocks(len(columns.names), n):
         values = columns.numbers[:, block]
         present = ~np.isnan(values)
-        yield from marking(columns.names[block], present, "filled in", 0.2)
+        yield from marking(columns.names[block], present, "present", 0.2)
         yield from marking(columns.names[block], present & (values != 0), "non-zero", 0.9)
 
 
@@ -100,8 +100,7 @@ def _is_monotone(values: Array, target: Array) -> Array:
     """Judge each column, given rows sorted by target. Equal values must have equal targets."""
     starts = np.flatnonzero(np.r_[True, np.diff(target) != 0])
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    monotone: Array = ~(high[:-1] >= low[1:]).any(axis=0) | ~(low[:-1] <= high[1:]).any(axis=0)
-    return monotone
+    return np.asarray(~(high[:-1] >= low[1:]).any(axis=0) | ~(low[:-1] <= high[1:]).any(axis=0))
 
 
 def _off_mode(values: Array) -> int:

@@ -25,7 +25,7 @@ MOST_SPARSE_CELLS = 20_000_000
 
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
-    """No column, and no sum or ratio of columns, gives the target away."""
+    """No column gives the target away, nor a sum or ratio where there are rows enough to tell."""
     y, classes = evidence.target, evidence.classes
     if len(y) < FEWEST_ROWS:
         raise NotApplicable(f"With under {FEWEST_ROWS} rows, a column can match by luck.")
@@ -78,7 +78,8 @@ def _screened_columns(evidence: Evidence) -> Columns:
     columns = columns_of(evidence)
     skipped = {*evidence.unused_columns, *columns.documents}
     skipped |= {side.column for side in (evidence.groups, evidence.time) if side and side.column}
-    skipped |= {date.name for date in dates_of(evidence) if date.order.matters}
+    if evidence.time is None:
+        skipped |= {date.name for date in dates_of(evidence) if date.order.matters}
     for entity in entities_of(evidence):
         if entity.id_like:
             skipped |= {entity.column, *entity.aliases}
@@ -97,7 +98,7 @@ def _sparse_columns(evidence: Evidence) -> dict[str, Array]:
     matrix, n = stored_values(evidence), len(evidence.target)
     labels = np.zeros(n, int) if evidence.classes is None else evidence.target.astype(int)
     members = sparse.csr_array((1 / np.bincount(labels)[labels], (labels, np.arange(n))))
-    coverage = (members @ (matrix != 0)).max(axis=0).toarray().ravel()
+    coverage = (members @ matrix.astype(bool)).max(axis=0).toarray().ravel()
     chosen = np.argsort(-coverage, kind="stable")[: min(500, max(5, MOST_SPARSE_CELLS // n))]
     values = np.nan_to_num(matrix[:, chosen].toarray(), nan=np.nan, posinf=np.nan, neginf=np.nan)
     return {f"column {at}": column for at, column in zip(chosen, values.T, strict=True)}
@@ -123,16 +124,15 @@ def _is_persistent(evidence: Evidence) -> bool:
 def _warning(reasons: dict[str, str], n: int) -> list[Finding]:
     if not reasons:
         return []
-    one = len(reasons) == 1
+    gets, them = ("gets its", "column") if len(reasons) == 1 else ("get their", "columns")
     return [
         Finding(
             kind="target-proxy",
             severity="warning",
             message=f"{counted(len(reasons), 'column')} may give the target away. In "
             f"{counted(n, 'row')}, {_joined(reasons.values())}.",
-            fix=f"Find out when {listed(quoted(list(reasons)))} {'gets its' if one else 'get their'}"
-            " values. If that is with or after the outcome, or from it, drop the "
-            f"{'column' if one else 'columns'} and audit again.",
+            fix=f"Find out when {listed(quoted(list(reasons)))} {gets} values. If that is with or "
+            f"after the outcome, or from it, drop the {them} and audit again.",
             columns=tuple(reasons),
         )
     ]

@@ -13,10 +13,7 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
     """No split trains on the future, by the declared time or a date that the target follows."""
     if time := evidence.time:
         return _declared(evidence, time.values, time.known_before, time.column)
-    if runs_forward(evidence):
-        findings = []
-    else:
-        findings = _undeclared(evidence) or _file_order(evidence)
+    findings = [] if runs_forward(evidence) else (_undeclared(evidence) or _file_order(evidence))
     if not findings and evidence.unread_dates:
         raise NotApplicable(_unread(evidence))
     if not findings and all(date.is_birth for date in dates_of(evidence)):
