@@ -1,0 +1,70 @@
+"""Turn a declared time column into values that can be ordered and subtracted."""
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+
+from cvaudit.errors import InputError
+from cvaudit.records import Array
+from cvaudit.tables.dates import parse_compact_dates, parse_dates
+from cvaudit.tables.target import plain
+
+
+def require_present(values: pd.Series, purpose: str) -> None:
+    missing = values.isna().to_numpy()
+    if missing.any():
+        name = purpose if values.name is None else f"{purpose} column {values.name!r}"
+        raise InputError(
+            f"The {name} has missing values in {missing.sum():,} of {len(values):,} rows, so "
+            "they cannot be placed on one side of a split. Fill them in, or drop those rows."
+        )
+
+
+def naive_dates(values: pd.Series) -> pd.Series | None:
+    """Give a column of dates as naive datetime64, or None if it holds something else."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.to_timestamp()
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind == "M":
+        values = values.astype(object)
+    if not is_datetime64_any_dtype(values):
+        parsed = None if is_numeric_dtype(values) else parse_dates(values)
+        if parsed is None:
+            return None
+        values = parsed
+    if values.dt.tz is None:
+        return values
+    # Local midnights are whole days apart on the wall clock; other times repeat on it.
+    wall_clock = values.dt.tz_localize(None)
+    at_midnight = (wall_clock == wall_clock.dt.normalize()) | wall_clock.isna()
+    return wall_clock if at_midnight.all() else values.dt.tz_convert(None)
+
+
+def time_values(values: pd.Series) -> Array:
+    """Give the time of each row as naive datetime64 or as a number."""
+    require_present(values, "time")
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(values.cat.categories.dtype)
+    values = plain(values)
+    if values.dtype.kind == "m":
+        values = values + pd.Timestamp(0)
+    if is_numeric_dtype(values) and not is_bool_dtype(values):
+        dates = parse_compact_dates(values)
+        if dates is None:
+            if np.isinf(values.to_numpy(dtype=float)).any():
+                raise InputError("The time is infinite in some rows. Correct or drop them.")
+            return values.to_numpy(dtype=np.float64 if values.dtype.kind == "f" else np.int64)
+    else:
+        dates = naive_dates(values)
+    if dates is None:
+        name = "time" if values.name is None else f"time column {values.name!r}"
+        raise InputError(
+            f"The {name} holds values such as {values.iloc[0]!r}, which are neither dates nor "
+            "numbers. Write them as dates (2024-01-31), or as numbers that rise with time."
+        )
+    return dates.to_numpy()
+
+
+def spoken_time(value: np.generic) -> str:
+    if isinstance(value, np.datetime64):
+        return str(pd.Timestamp(value).floor("s")).removesuffix(" 00:00:00")
+    return f"{value.item():.12g}"

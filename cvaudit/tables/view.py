@@ -1,0 +1,66 @@
+"""Lay out the features as the one kind of table that checks read."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cvaudit.errors import InputError
+from cvaudit.tables.containers import as_frame
+from cvaudit.tables.dataset import Dataset
+from cvaudit.tables.times import naive_dates
+
+
+@dataclass(frozen=True)
+class View:
+    """The features under unique text names, then the `beside` columns that are not features."""
+
+    table: pd.DataFrame | None
+    beside: frozenset[str] = frozenset()
+    unread_dates: tuple[tuple[str, str], ...] = ()
+
+
+def view_of(data: Dataset, context: pd.DataFrame | None = None) -> View:
+    """Give the view of a dataset. `context` has further columns for the caller's rows."""
+    frame = None if data.pairwise else as_frame(data.X)
+    if frame is None:
+        return View(None)
+    parts = [frame, _index_columns(frame)]
+    if context is not None:
+        parts.append(context.take(data.kept))
+    table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+    table.columns = pd.Index(_unique([str(name) for name in table.columns]))
+
+    unread = []
+    for name, dtype in zip(table.columns, table.dtypes, strict=True):
+        if dtype.kind in "biufcm":
+            continue
+        try:
+            dates = naive_dates(table[name])
+        except InputError as error:
+            unread.append((name, str(error)))
+        else:
+            if dates is not None:
+                table[name] = dates
+    return View(table, frozenset(table.columns[frame.shape[1] :]), tuple(unread))
+
+
+def _index_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give the index levels that could be entities or dates: not those that number the rows."""
+    index = frame.index
+    levels = {}
+    for number, name in enumerate(index.names):
+        level = index.get_level_values(number)
+        numbers_rows = level.dtype.kind in "iu" and (name is None or level.is_unique)
+        if not numbers_rows and name not in frame.columns:
+            levels[name or ("index" if index.nlevels == 1 else f"index {number}")] = level
+    return pd.DataFrame(levels, index=pd.RangeIndex(len(frame)))
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return unique
