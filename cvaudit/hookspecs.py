@@ -1,6 +1,5 @@
 """The hooks that plugins implement."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pluggy
@@ -26,11 +25,10 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
 
 
 @hookspec
-def cvaudit_simplicity(estimator: Any, parameter: str) -> Callable[[Any], float | None] | None:
-    """Say which values of an estimator's own parameter make it simpler.
+def cvaudit_simplicity(estimator: Any, parameter: str, values: list[Any]) -> list[float] | None:
+    """Say which of these values of an estimator's own parameter make it simpler.
 
-    Return a function that gives lower numbers for simpler values, and None for a value that
-    has no place in the order. Return None when you do not know the parameter. Other plugins
-    are asked before the built-in one, and the first answer counts.
+    Return a number for each value, lower for simpler, or None when you do not know the order.
+    Other plugins are asked before the built-in one, and the first answer counts.
     """
     raise NotImplementedError

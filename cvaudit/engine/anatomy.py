@@ -1,0 +1,204 @@
+"""Look inside an estimator, and make the private copy that a run works on."""
+
+import copy
+import numbers
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+
+from cvaudit.errors import InputError
+from cvaudit.records import Step, StepRole
+from cvaudit.splits.given import is_count, seeded
+from cvaudit.wording import cause_of
+
+# These draw from a fixed seed of their own when random_state is None.
+_SELF_SEEDING = ("xgboost", "lightgbm")
+_KNOWN_LIBRARIES = ("sklearn", "imblearn", *_SELF_SEEDING)
+
+
+class Part(NamedTuple):
+    """An estimator inside another. `holders` pairs each one around it with the parameter used."""
+
+    path: str
+    estimator: Any
+    holders: tuple[tuple[Any, str], ...] = ()
+
+
+def library_of(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def join(path: str, name: str) -> str:
+    return f"{path}__{name}" if path and name else path or name
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and not isinstance(value, type)
+
+
+def own_params(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params(deep=False)) if hasattr(estimator, "get_params") else {}
+
+
+def tag(estimator: Any, *names: str) -> Any:
+    """Give one of scikit-learn's tags, or None for a class that has none."""
+    try:
+        value = get_tags(estimator)
+    except (AttributeError, TypeError):
+        return None
+    for name in names:
+        value = getattr(value, name)
+    return value
+
+
+def parts(root: Any, path: str = "", holders: tuple[tuple[Any, str], ...] = ()) -> Iterator[Part]:
+    """Give an estimator and every one inside it, in pipeline order. Frozen ones stay closed."""
+    yield Part(path, root, holders)
+    if isinstance(root, FrozenEstimator):
+        return
+    for parameter, value in own_params(root).items():
+        inside = (*holders, (root, parameter))
+        if is_estimator(value):
+            yield from parts(value, join(path, parameter), inside)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                if isinstance(item, list | tuple) and len(item) > 1 and is_estimator(item[1]):
+                    yield from parts(item[1], join(path, item[0]), inside)
+                elif is_estimator(item):
+                    yield from parts(item, join(path, parameter), inside)
+
+
+def is_fitted(estimator: Any) -> bool:
+    names = getattr(estimator, "__dict__", ())
+    return any(name.endswith("_") and not name.startswith("__") for name in names)
+
+
+def private_copy(value: Any) -> Any:
+    """Give an unfitted copy, in which the steps that were fitted beforehand on purpose stay so."""
+    if not is_estimator(value):
+        return clone(value, safe=False)
+    if any(_keeps_its_fit(part.estimator) for part in parts(value)):
+        value = copy.deepcopy(value)
+        for part in list(parts(value)):
+            _freeze_prefitted(part.estimator)
+    try:
+        return clone(value, safe=False)
+    except Exception as error:
+        raise InputError(
+            f"{type(value).__name__} cannot be copied for each split ({cause_of(error)}) "
+            "Its __init__ must store each argument unchanged, under the same name."
+        ) from error
+
+
+def seed_parts(estimator: Any, seed: int) -> dict[str, str]:
+    """Seed whatever is unseeded, in place, and give every seed by its parameter's name."""
+    seeds = {}
+    seen: Counter[type] = Counter()
+    for path, part, _ in parts(estimator):
+        params = own_params(part)
+        if hasattr(params.get("cv"), "split") and not isinstance(params["cv"], str):
+            part.cv = seeded(part.cv, seed)
+            if is_count(state := getattr(part.cv, "random_state", None)):
+                seeds[join(path, "cv")] = str(state)
+        state = params.get("random_state", "")
+        if state is None and library_of(part) not in _SELF_SEEDING:
+            # Two of a kind, as in a vote, must not become the same model.
+            part.random_state = state = seed + seen[type(part)]
+            seen[type(part)] += 1
+        if isinstance(state, numbers.Integral):
+            seeds[join(path, "random_state")] = str(state)
+        elif hasattr(state, "get_state"):
+            seeds[join(path, "random_state")] = "a copy of your RandomState for each fit"
+    return seeds
+
+
+def may_write_input(step: Any) -> bool:
+    """Whether a step could change the X or y that it is given."""
+    for _, part, _ in parts(step.estimator if isinstance(step, FrozenEstimator) else step):
+        params = own_params(part)
+        if (
+            library_of(part) not in _KNOWN_LIBRARIES
+            or (isinstance(part, FrozenEstimator) and may_write_input(part))
+            or any(name.startswith("copy") and value is not True for name, value in params.items())
+            or any(_is_foreign_function(params.get(name)) for name in ("func", "score_func"))
+        ):
+            return True
+    return False
+
+
+def takes_pairwise_input(estimator: Any) -> bool:
+    """Whether X is a kernel or distance matrix. Tags lose this behind some wrappers."""
+    if hasattr(estimator, "steps"):
+        real = [step for _, step in estimator.steps if is_estimator(step)]
+        return bool(real) and takes_pairwise_input(real[0])
+    params = own_params(estimator)
+    wrapped = (params.get(name) for name in ("estimator", "regressor"))
+    return bool(tag(estimator, "input_tags", "pairwise")) or any(
+        takes_pairwise_input(inner) for inner in wrapped if is_estimator(inner)
+    )
+
+
+def steps_of(estimator: Any, prefix: str = "") -> list[Step]:
+    """Describe every step that learns, marking those fitted before the run."""
+    steps = []
+    for path, part, _ in parts(estimator, prefix):
+        bound_to = [getattr(value, "__self__", None) for value in own_params(part).values()]
+        learners = [owner for owner in bound_to if is_estimator(owner) and is_fitted(owner)]
+        if isinstance(part, FrozenEstimator):
+            learners = [part.estimator]
+        elif _keeps_its_fit(part) and is_fitted(part):
+            learners = [part]
+        learners = [learner for learner in learners if tag(learner, "requires_fit") is not False]
+        steps += [
+            Step(path=path, name=type(step).__name__, role=_role(step), prefitted=bool(learners))
+            for step in learners or [part]
+        ]
+    return steps
+
+
+def _role(step: Any) -> StepRole:
+    if hasattr(step, "steps"):
+        roles = [_role(inner) for _, inner in step.steps if is_estimator(inner)]
+        return next((role for role in reversed(roles) if role != "preprocessing"), "preprocessing")
+    if hasattr(step, "get_support"):
+        return "selector"
+    if not hasattr(step, "transform"):
+        return "model"
+    return "supervised-transformer" if tag(step, "target_tags", "required") else "preprocessing"
+
+
+def _is_foreign_function(value: Any) -> bool:
+    module = getattr(value, "__module__", None) or ""
+    return callable(value) and not module.startswith("sklearn.")
+
+
+def _uses_prefitted(estimator: Any) -> bool:
+    params = own_params(estimator)
+    return params.get("prefit") is True or (
+        isinstance(cv := params.get("cv"), str) and cv == "prefit"
+    )
+
+
+def _keeps_its_fit(estimator: Any) -> bool:
+    cloner = getattr(type(estimator), "__sklearn_clone__", None)
+    has_own_clone = cloner is not None and cloner.__module__ != "sklearn.base"
+    return _uses_prefitted(estimator) or (has_own_clone and is_fitted(clone(estimator)))
+
+
+def _freeze_prefitted(estimator: Any) -> None:
+    # Cloning would wipe the fit that `prefit` counts on.
+    if not _uses_prefitted(estimator):
+        return
+    if hasattr(estimator, "estimators"):
+        estimator.estimators = [(name, _frozen(inner)) for name, inner in estimator.estimators]
+    elif hasattr(estimator, "estimator"):
+        estimator.estimator = _frozen(estimator.estimator)
+
+
+def _frozen(inner: Any) -> Any:
+    needs_it = is_estimator(inner) and not isinstance(inner, FrozenEstimator)
+    return FrozenEstimator(inner) if needs_it else inner

@@ -1,0 +1,175 @@
+"""The Procedure: a request checked against its data, with nothing fitted yet."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cvaudit.engine.anatomy import tag, takes_pairwise_input
+from cvaudit.engine.arguments import separate_weights
+from cvaudit.engine.candidates import Candidate, build_candidates
+from cvaudit.engine.request import Request, searchs_own_splitter
+from cvaudit.engine.runner import Runner
+from cvaudit.engine.scorers import build_scorer, stated_pos_label
+from cvaudit.engine.scoring import Scorer
+from cvaudit.engine.simplicity import Simplicity, order_candidates
+from cvaudit.engine.tree import Tree, build_tree
+from cvaudit.errors import InputError
+from cvaudit.splits.given import is_count
+from cvaudit.splits.plan import Plan, plan_outer, with_inner
+from cvaudit.splits.soundness import refuse_undefined
+from cvaudit.tables.dataset import Dataset, build_dataset
+from cvaudit.wording import listed, option
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Procedure:
+    """What to fit, on which splits, and how to choose.
+
+    `scorer` gives the estimate. `choosing` are the scorers of the inner loop, by their names in
+    `cv_results_`, and the first one ranks the candidates. `inner` is what the inner splits were
+    drawn from, or None for the default.
+    """
+
+    request: Request
+    plan: Plan
+    tree: Tree
+    scorer: Scorer
+    choosing: dict[str, Scorer]
+    simplicity: Simplicity
+    rule: Literal["best", "one_se", "refit"]
+    inner: Any
+    runner: Runner
+
+    @property
+    def data(self) -> Dataset:
+        return self.plan.scheme.data
+
+    @property
+    def is_tuned(self) -> bool:
+        return len(self.tree.candidates) > 1
+
+
+def prepare(request: Request, *, repair: bool) -> Procedure:
+    """Check all that can be checked before fitting.
+
+    With `repair`, inner splits that the estimator would make without regard to groups or time
+    are replaced by sound ones. Without it the estimator stays as written.
+    """
+    candidates = build_candidates(request.estimator, request.settings, request.seed)
+    estimators = [each.estimator for each in candidates]
+    params, weights = separate_weights(request.params, request.sample_weight)
+    scorings = request.search.scorings if request.search else {"score": request.scoring}
+    stated = (stated_pos_label(each) for each in (request.scoring, *scorings.values()))
+    pos_labels = {label for label in (request.pos_label, *stated) if label is not None}
+    if len(pos_labels) > 1:
+        raise InputError(
+            f"The positive class is given as {listed(map(repr, pos_labels))}. Keep one."
+        )
+    pos_label = next(iter(pos_labels), None)
+    data = build_dataset(
+        request.X,
+        request.y,
+        classify=_classifies(estimators),
+        groups=request.groups,
+        time=request.time,
+        sample_weight=weights,
+        pos_label=pos_label,
+        pairwise=_is_pairwise(estimators),
+    )
+    choosing = {
+        name: build_scorer(scoring, estimators, data, pos_label=pos_label)
+        for name, scoring in scorings.items()
+    }
+    scorer = next(iter(choosing.values()))
+    if request.search and request.scoring is not None:
+        scorer = build_scorer(request.scoring, estimators, data, pos_label=pos_label)
+    simplicity = order_candidates(candidates, request.simplicity)
+
+    plan = plan_outer(
+        data,
+        request.cv,
+        repeats=request.repeats,
+        spans=request.spans,
+        new_groups=request.new_groups,
+        seed=request.seed,
+    )
+    neediest = max((scorer, *choosing.values()), key=lambda s: (s.needs_every_class, s.fewest_rows))
+    inner = _inner(request, data, repair=repair)
+
+    def require_defined(plan: Plan) -> Plan:
+        refuse_undefined(
+            plan,
+            neediest.metric.label,
+            needs_every_class=neediest.needs_every_class,
+            fewest_rows=neediest.fewest_rows,
+        )
+        return plan
+
+    require_defined(plan)
+    if len(candidates) > 1:
+        plan = require_defined(
+            with_inner(plan, inner, needs_every_class=neediest.needs_every_class)
+        )
+    if request.rule == "one_se":
+        _require_one_se(candidates, simplicity, plan)
+    own_rule = request.search and request.search.refit and request.rule == "best"
+    return Procedure(
+        request=request,
+        plan=plan,
+        tree=build_tree(
+            candidates, plan.scheme, plan.outer[-1].train, params=params, repair=repair
+        ),
+        scorer=scorer,
+        choosing=choosing,
+        simplicity=simplicity,
+        rule="refit" if own_rule and len(candidates) > 1 else request.rule,
+        inner=inner,
+        runner=Runner(n_jobs=request.n_jobs, progress=request.progress),
+    )
+
+
+def _inner(request: Request, data: Dataset, *, repair: bool) -> Any:
+    if request.inner is not None or request.search is None:
+        return request.inner
+    is_structured = data.groups is not None or data.time is not None
+    if repair and is_structured and is_count(request.search.cv):
+        return request.search.cv
+    return searchs_own_splitter(request, data.labels)
+
+
+def _classifies(estimators: list[Any]) -> bool | None:
+    kinds = {tag(each, "estimator_type") for each in estimators} & {"classifier", "regressor"}
+    if len(kinds) > 1:
+        raise InputError("The grid mixes classifiers and regressors. Keep one kind.")
+    if kinds:
+        return kinds == {"classifier"}
+    return True if hasattr(estimators[0], "predict_proba") else None
+
+
+def _is_pairwise(estimators: list[Any]) -> bool:
+    answers = {takes_pairwise_input(each) for each in estimators}
+    if len(answers) > 1:
+        raise InputError(
+            "Some candidates take a precomputed kernel or distances, and others take features. "
+            "One X cannot be both: search them separately."
+        )
+    return answers.pop()
+
+
+def _require_one_se(candidates: list[Candidate], simplicity: Simplicity, plan: Plan) -> None:
+    if len(candidates) < 2:
+        raise InputError(
+            f"The 1-SE rule chooses among candidates, but there is only one. "
+            f"Pass {option('param_grid')}, or {option('rule', 'best')}."
+        )
+    if not simplicity.applies:
+        name = (simplicity.names or list(candidates[0].params))[0]
+        raise InputError(
+            f"The 1-SE rule needs to know which candidates are simpler, but no order is known for "
+            f"{listed(simplicity.names or [name])}. Give one, as in "
+            f"{option('simplicity', {name: 'lower'})}, or pass {option('rule', 'best')}."
+        )
+    if min(map(len, plan.inner)) // plan.inner_repeats < 2:
+        raise InputError(
+            "The 1-SE rule needs a standard error, which one inner split cannot give. "
+            f"Use two or more inner splits, or {option('rule', 'best')}."
+        )

@@ -1,0 +1,105 @@
+"""What `nested_cv` returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cvaudit.engine.loops import Failure, Run
+from cvaudit.records import Array, Estimate, Split
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fold:
+    """One outer split.
+
+    Attributes
+    ----------
+    train, test, inner
+        Row positions in X. `inner` is empty when there was only one candidate.
+    candidate_scores, candidate_standard_errors
+        Each candidate's mean inner score and its standard error, in ParameterGrid order. NaN
+        for a candidate that failed, and when there was only one.
+    params, score
+        The candidate chosen on the training rows, and its score on the evaluation rows.
+    """
+
+    train: Array = field(repr=False)
+    test: Array = field(repr=False)
+    inner: list[Split] = field(repr=False)
+    candidate_scores: Array = field(repr=False)
+    candidate_standard_errors: Array = field(repr=False)
+    params: dict[str, Any]
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class NestedResult:
+    """The result of a nested cross-validation.
+
+    Attributes
+    ----------
+    candidates, failures
+        Every candidate's parameters, and where and why any of them failed.
+    predictions
+        Each row's held-out prediction, from the first split that scored it. Rows that no split
+        scored, such as the earliest under forward splits, are masked.
+    pos_label
+        The positive class, when there are two.
+    """
+
+    estimate: Estimate
+    folds: list[Fold]
+    candidates: list[dict[str, Any]]
+    failures: list[Failure]
+    predictions: np.ma.MaskedArray[Any, Any]
+    pos_label: Any
+    seeds: dict[str, str]
+    notes: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([str(self.estimate), *self.notes])
+
+    def __repr__(self) -> str:
+        value, low, high = self.estimate.spoken()
+        label = self.estimate.metric.label
+        return f"<NestedResult: {label} {value} ({low} to {high}), {len(self.folds)} folds>"
+
+
+def folds_of(run: Run) -> list[Fold]:
+    plan, kept = run.procedure.plan, run.procedure.data.kept
+    is_whole = len(kept) == run.procedure.data.n_given
+
+    def in_callers_rows(split: Split) -> Split:
+        return split if is_whole else Split(kept[split.train], kept[split.test])
+
+    folds = []
+    for number, chosen in enumerate(run.chosen()):
+        selection = run.selections[number] if run.selections else None
+        train, test = in_callers_rows(plan.outer[number])
+        folds.append(
+            Fold(
+                train=train,
+                test=test,
+                inner=[in_callers_rows(each) for each in plan.inner[number]] if selection else [],
+                candidate_scores=selection.means if selection else np.array([np.nan]),
+                candidate_standard_errors=selection.standard_errors
+                if selection
+                else np.array([np.nan]),
+                params=dict(run.procedure.tree.candidates[chosen].params),
+                score=float(run.outcomes[number].scores[chosen, 0]),
+            )
+        )
+    return folds
+
+
+def predictions_of(run: Run) -> np.ma.MaskedArray[Any, Any]:
+    data = run.procedure.data
+    dtype = float if data.classes is None else data.labels.dtype
+    predictions = np.ma.masked_array(np.zeros(data.n_given, dtype=dtype), mask=True)
+    scored = list(zip(run.procedure.plan.outer, run.outcomes, run.chosen(), strict=True))
+    for split, outcome, chosen in reversed(scored):
+        predicted = outcome.predictions.get(chosen)
+        if predicted is not None and predicted.size == len(split.test):
+            predictions[data.kept[split.test]] = predicted.ravel()
+    return predictions
