@@ -1,1 +1,11 @@
-"""The command line."""
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import click
+
+from cvaudit.cli.options import check
+
+
+@click.group(commands=[check], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="cvaudit")
+def main() -> None:
+    """Find out whether a model's validation score can be trusted."""

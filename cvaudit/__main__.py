@@ -1,0 +1,6 @@
+"""`python -m cvaudit`."""
+
+from cvaudit.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="cvaudit")

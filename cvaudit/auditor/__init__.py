@@ -1,0 +1,5 @@
+"""Audit an estimator on a table."""
+
+from cvaudit.auditor.audit import audit
+
+__all__ = ["audit"]

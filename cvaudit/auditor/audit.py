@@ -1,0 +1,73 @@
+"""`audit`: the estimate, the checks and the report, in one call."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from cvaudit.auditor.conduct import Setting, conduct
+from cvaudit.engine.request import read_request
+from cvaudit.report import Report
+from cvaudit.splits.spans import SpanLike
+
+
+def audit(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    param_grid: Any = None,
+    cv: Any = 5,
+    inner: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    scoring: Any = None,
+    baseline: Any = None,
+    rule: Literal["best", "one_se"] = "best",
+    simplicity: Any = None,
+    repeats: int = 1,
+    new_groups: bool | None = None,
+    test_size: "SpanLike | None" = None,
+    step: "SpanLike | None" = None,
+    gap: "SpanLike | None" = None,
+    horizon: "SpanLike | None" = None,
+    window: "SpanLike | None" = None,
+    sample_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    confidence: float = 0.95,
+    fail_on: Literal["warning", "error"] = "warning",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    random_state: Any = 0,
+) -> Report:
+    """Find out how well an estimator will do on new rows, and whether that can be trusted.
+
+    The estimator is scored as it is written. Where `nested_cv` refuses or mends an unsound
+    split, this reports it as a finding. Options not listed here are as for `nested_cv`.
+
+    Parameters
+    ----------
+    estimator : scikit-learn compatible estimator
+        Never changed. A GridSearchCV or RandomizedSearchCV brings its own grid, cv and scoring.
+    X, y : data frame, array, sparse matrix or list
+        X reaches the estimator as given. Rows with no target are left out.
+    cv : int, splitter or list of (train, test) positions
+        A number gives sound splits for the `groups` and `time` declared. Your own splits are
+        audited, and scored beside sound ones.
+    baseline : column name, array or estimator, optional
+        What the model has to beat. By default a dummy or, with `time`, a naive forecast.
+    fail_on : "warning" or "error"
+        The mildest finding that fails the audit.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> report = audit(GaussianNB(), *load_wine(return_X_y=True))
+    >>> report.verdict, report.baseline.outcome
+    ('passed', 'better')
+    """
+    return conduct(read_request(locals()), Setting(baseline=baseline, fail_on=fail_on))

@@ -1,0 +1,190 @@
+"""Conduct an audit: check the splits, run them, and put the report together."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.auditor import summaries
+from cvaudit.auditor.evidence import evidence_of
+from cvaudit.engine.anatomy import is_fitted, parts
+from cvaudit.engine.baselines import plan_baseline
+from cvaudit.engine.loops import Run, run_nested
+from cvaudit.engine.notes import remarks_of, warnings_of
+from cvaudit.engine.procedure import Procedure, prepare
+from cvaudit.engine.request import Request
+from cvaudit.errors import FitError, InputError
+from cvaudit.records import Estimate
+from cvaudit.report import Report
+from cvaudit.tables.view import View, view_of
+from cvaudit.verdict import Examination, examine
+from cvaudit.wording import option
+
+_LOPSIDED_SHARE = 0.9
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Setting:
+    """What an audit needs beyond the request.
+
+    `context` has columns that are not features but may show entities or time. `source` names
+    the table, and `notes` are the caller's own for the report.
+    """
+
+    baseline: Any = None
+    fail_on: str = "warning"
+    context: pd.DataFrame | None = None
+    source: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class _Examined:
+    name: str
+    procedure: Procedure
+    examination: Examination
+
+    def estimate(self, run: Run, rule: str | None = None) -> Estimate:
+        return self.examination.qualified(replace(run.estimate(rule), name=self.name))
+
+
+def conduct(request: Request, setting: Setting) -> Report:
+    if setting.fail_on not in ("warning", "error"):
+        raise InputError(
+            f"{option('fail_on', setting.fail_on)} is not a severity that can fail an audit. "
+            "Pass 'warning' or 'error'."
+        )
+    procedure = prepare(request, repair=False)
+    view = view_of(procedure.data, setting.context)
+    name = "your split" if procedure.plan.is_users else "cross-validation"
+    audited = _Examined(name, procedure, examine(evidence_of(procedure, view)))
+    notes = list(setting.notes)
+    headline, beside = audited, None
+    if procedure.plan.is_users:
+        try:
+            beside = _with_default_splits(audited, view)
+        except InputError as error:
+            notes.append(
+                f"There is no estimate on cvaudit's own splits to set beside yours. {error}"
+            )
+        if beside and len(beside.examination.voiding) < len(audited.examination.voiding):
+            headline, beside = beside, audited
+
+    score_baseline = plan_baseline(headline.procedure, setting.baseline)
+    run = run_nested(headline.procedure, compare_rules=True)
+    try:
+        rival = score_baseline()
+    except FitError as error:
+        if setting.baseline is not None:
+            raise
+        rival = None
+        notes.append(f"{error} Pass {option('baseline')} to compare with a model of your own.")
+    validations = [summaries.validation_summary(run, headline.estimate(run), rival)]
+    if beside is not None:
+        try:
+            other = run_nested(beside.procedure)
+            validations.insert(0, summaries.validation_summary(other, beside.estimate(other), None))
+        except FitError as error:
+            notes.append(f"There is no estimate for {beside.name}. {error}")
+
+    notes += [*warnings_of(run), *remarks_of(procedure), *_advice(procedure)]
+    return Report(
+        verdict=audited.examination.verdict(setting.fail_on),
+        findings=audited.examination.findings,
+        checks=audited.examination.checks,
+        validations=tuple(validations),
+        baseline=None if rival is None else summaries.baseline_summary(run, rival),
+        search=summaries.search_summary(
+            run, {rule: headline.estimate(run, rule) for rule in run.rules()}
+        ),
+        data=summaries.data_summary(headline.procedure, setting.source),
+        notes=tuple(notes),
+        blind_spots=_blind_spots(procedure),
+        reproduction=summaries.reproduction(procedure),
+    )
+
+
+def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
+    """Redo the plan on cvaudit's own splits, by the groups and time declared or found."""
+    data, scheme = audited.procedure.data, audited.procedure.plan.scheme
+    request = replace(audited.procedure.request, cv=5, inner=None)
+    if data.groups is not None and scheme.time is None:
+        request = replace(request, cv=min(5, data.groups.count))
+
+    def in_callers_rows(values: Any, name: str) -> pd.Series:
+        spread = pd.Series(np.asarray(values), index=data.kept, name=name).reindex(
+            range(data.n_given)
+        )
+        index = request.X.index if isinstance(request.X, pd.DataFrame | pd.Series) else None
+        return spread if index is None else spread.set_axis(index)
+
+    def examined(request: Request) -> _Examined:
+        procedure = prepare(request, repair=False)
+        examination = examine(evidence_of(procedure, view))
+        return _Examined(
+            "cvaudit's split" if examination.voiding else "sound split", procedure, examination
+        )
+
+    def found_in(examination: Examination) -> dict[str, pd.Series]:
+        found = {}
+        for finding in examination.voiding:
+            name = {"group": "groups", "temporal": "time"}.get(finding.kind)
+            if (
+                name
+                and finding.columns
+                and getattr(request, name) is None
+                and view.table is not None
+            ):
+                found[name] = in_callers_rows(view.table[finding.columns[0]], finding.columns[0])
+        return found
+
+    request = replace(request, **found_in(audited.examination))
+    if request.time is None and scheme.time is not None:
+        request = replace(
+            request, time=in_callers_rows(scheme.time, "row order"), spans=scheme.spans
+        )
+    result = examined(request)
+    # The user's splits may keep apart entities that nobody declared.
+    if found := found_in(result.examination):
+        result = examined(replace(request, **found))
+    ours, theirs = result.procedure.plan.outer, audited.procedure.plan.outer
+    are_same = len(ours) == len(theirs) and all(
+        np.array_equal(a.train, b.train) and np.array_equal(a.test, b.test)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+    return None if are_same else result
+
+
+def _advice(procedure: Procedure) -> list[str]:
+    data, notes = procedure.data, []
+    if any(is_fitted(part.estimator) for part in parts(procedure.request.estimator)):
+        notes.append(
+            "The model was already fitted. Fresh copies were refitted in each split, so the "
+            "estimate is for its recipe on this table, not for the fitted model itself."
+        )
+    if data.classes is not None and procedure.scorer.metric.family == "zero-one":
+        share = np.bincount(data.target).max() / len(data)
+        if share >= _LOPSIDED_SHARE:
+            better = "roc_auc" if len(data.classes) == 2 else "balanced_accuracy"
+            notes.append(
+                f"One class has {share:.0%} of the rows, so accuracy says little about the rest. "
+                f"Consider {option('scoring', better)}."
+            )
+    return notes
+
+
+def _blind_spots(procedure: Procedure) -> tuple[str, ...]:
+    spots = [
+        "Whatever was done to the table before the audit is unseen: scaling, imputing or "
+        "selecting columns on all rows leaks without a trace. Only steps inside the estimator "
+        "were refitted in each split.",
+        "Whether each column will be known when a prediction is needed.",
+        "Other models or settings that were tried on these rows before this one.",
+    ]
+    if procedure.data.groups is None:
+        spots.append(
+            "Entities that have no id column, or only a few distinct ones. "
+            f"If rows belong together, pass {option('groups')}."
+        )
+    return tuple(spots)

@@ -1,0 +1,222 @@
+"""Sum up a finished run in the records that a report shows."""
+
+import platform
+import sys
+from importlib.metadata import version
+from typing import Any, Literal
+
+import numpy as np
+
+from cvaudit import bounds
+from cvaudit.engine.anatomy import is_estimator, library_of, parts
+from cvaudit.engine.baselines import Rival
+from cvaudit.engine.candidates import spoken_value
+from cvaudit.engine.loops import Run, design_of
+from cvaudit.engine.notes import held_parameters_note, population_of, seeds_of
+from cvaudit.engine.procedure import Procedure
+from cvaudit.records import (
+    Array,
+    Baseline,
+    CandidateSummary,
+    DataSummary,
+    Estimate,
+    FoldSummary,
+    ParameterSummary,
+    Reproduction,
+    SearchSummary,
+    Validation,
+)
+from cvaudit.tables.fingerprint import fingerprint
+from cvaudit.tables.times import spoken_time
+
+_PICTURED_ROWS = 120
+_ROLES = np.array([".", "t", "e", "b"])
+
+
+def data_summary(procedure: Procedure, source: str | None) -> DataSummary:
+    data = procedure.data
+    counts: dict[str, int] = {}
+    if data.classes is not None:
+        counts = dict(zip(map(str, data.classes), np.bincount(data.target).tolist(), strict=True))
+    is_binary = len(counts) == 2
+    scored = np.zeros(len(data), dtype=bool)
+    for _, test in procedure.plan.outer:
+        scored[test] = True
+    shape = getattr(data.X, "shape", ())
+    return DataSummary(
+        model=_model_name(procedure.request.estimator),
+        source=source,
+        target=data.target_name,
+        task="binary" if is_binary else "multiclass" if counts else "regression",
+        rows=len(data),
+        rows_scored=int(scored.sum()),
+        rows_without_target=data.n_given - len(data),
+        columns=shape[1] if len(shape) == 2 else None,
+        class_counts=counts,
+        positive_class=list(counts)[1] if is_binary else None,
+        events=list(counts.values())[1] if is_binary else None,
+        groups=data.groups and data.groups.count,
+        group_column=data.groups and data.groups.column,
+        time_column=data.time_name,
+        period=_period(data.time, slice(None)),
+        weighted=data.weights is not None,
+    )
+
+
+def validation_summary(run: Run, estimate: Estimate, rival: Rival | None) -> Validation:
+    procedure = run.procedure
+    data, plan = procedure.data, procedure.plan
+    row_order: Literal["position", "group", "time"] = "position"
+    key = np.arange(len(data))
+    if data.time is not None:
+        row_order, key = "time", data.time
+    elif data.groups is not None and plan.scheme.time is None:
+        row_order, key = "group", data.groups.codes
+    evenly = np.linspace(0, len(data) - 1, min(len(data), _PICTURED_ROWS)).round().astype(int)
+    pictured = np.argsort(key, kind="stable")[evenly]
+    folds = []
+    for number, chosen in enumerate(run.chosen()):
+        train, test = plan.outer[number]
+        roles = np.zeros(len(data), dtype=np.int8)
+        roles[train] = 1
+        roles[test] += 2
+        folds.append(
+            FoldSummary(
+                score=float(run.outcomes[number].scores[chosen, 0]),
+                baseline_score=None if rival is None else rival.held_out[number].score,
+                train_rows=len(train),
+                test_rows=len(test),
+                train_period=_period(data.time, train),
+                test_period=_period(data.time, test),
+                params=procedure.tree.candidates[chosen].spoken(),
+                roles="".join(_ROLES[roles[pictured]]),
+            )
+        )
+    is_new = plan.scheme.new_groups and not _crosses_groups(procedure)
+    population = population_of(procedure)
+    if data.groups and plan.scheme.new_groups and not is_new:
+        population = "The estimate is for known entities: these splits put groups on both sides."
+    return Validation(
+        description=plan.description,
+        population=population,
+        entities=None if data.groups is None else "new" if is_new else "known",
+        row_order=row_order,
+        estimate=estimate,
+        folds=tuple(folds),
+    )
+
+
+def baseline_summary(run: Run, rival: Rival) -> Baseline:
+    procedure = run.procedure
+    metric, design = (
+        procedure.scorer.metric,
+        design_of(procedure.plan, procedure.request.confidence),
+    )
+    estimate = bounds.estimate(rival.held_out, metric, design)
+    gain = bounds.difference(run.held_out(), rival.held_out, metric, design)
+    outcome: Literal["better", "not shown", "worse"] = (
+        "better" if gain.low > 0 else "worse" if gain.high < 0 else "not shown"
+    )
+    value, low, high = gain.spoken()
+    rivals = f"the baseline ({rival.name}: {metric.label} {estimate.spoken()[0]})"
+    spread = f"{low} to {high}, approximate"
+    statement = {
+        "better": f"The model beats {rivals}, by {value} ({spread}).",
+        "not shown": (
+            f"The model does not beat {rivals}: its gain of {value} ({spread}) could be chance."
+        ),
+        "worse": f"The model does not beat {rivals}: it is worse (gain {value}; {spread}).",
+    }[outcome]
+    return Baseline(
+        name=rival.name, estimate=estimate, difference=gain, outcome=outcome, statement=statement
+    )
+
+
+def search_summary(run: Run, nested: dict[str, Estimate]) -> SearchSummary | None:
+    procedure, overall = run.procedure, run.overall
+    if overall is None:
+        return None
+    candidates, simplicity = procedure.tree.candidates, procedure.simplicity
+    spoken = [each.spoken() for each in candidates]
+    parameters = []
+    for name in simplicity.names:
+        having = [number for number, params in enumerate(spoken) if name in params]
+        ordered = all(name in simplicity.ranks[number] for number in having)
+        if ordered:
+            having.sort(key=[ranks.get(name, 0) for ranks in simplicity.ranks].__getitem__)
+        values = tuple(dict.fromkeys(spoken[number][name] for number in having))
+        parameters.append(ParameterSummary(name=name, values=values, ordered=ordered))
+    note = held_parameters_note(procedure)
+    if simplicity.applies and "one_se" not in nested:
+        note = "The 1-SE rule does not apply: a single split gives no standard error."
+    return SearchSummary(
+        metric=next(iter(procedure.choosing.values())).metric,
+        rule=procedure.rule,
+        parameters=tuple(parameters),
+        candidates=tuple(
+            CandidateSummary(params=params, score=_finite(mean), standard_error=_finite(error))
+            for params, mean, error in zip(
+                spoken, overall.means, overall.standard_errors, strict=True
+            )
+        ),
+        best=overall.choices["best"],
+        one_se=overall.choices.get("one_se"),
+        chosen=overall.choices.get(procedure.rule, overall.choices["best"]),
+        best_score=float(overall.means[overall.choices["best"]]),
+        margin=overall.margin,
+        nested=nested,
+        inner_splits=procedure.plan.inner_description,
+        one_se_note=note,
+    )
+
+
+def reproduction(procedure: Procedure) -> Reproduction:
+    request, data = procedure.request, procedure.data
+    versions = {"cvaudit": version("cvaudit"), "Python": platform.python_version()}
+    libraries = ["sklearn", "numpy", "scipy", "pandas", library_of(data.X)]
+    libraries += [
+        library_of(part.estimator) for n in procedure.tree.nodes() for part in parts(n.step)
+    ]
+    for library in libraries:
+        if number := getattr(sys.modules.get(library), "__version__", None):
+            versions["scikit-learn" if library == "sklearn" else library] = str(number)
+    options = {
+        "cv": procedure.plan.description,
+        "inner": procedure.plan.inner_description,
+        "scoring": procedure.scorer.metric.name,
+        "rule": procedure.rule if procedure.is_tuned else None,
+        "groups": data.groups and (data.groups.column or "an array"),
+        "time": None if data.time is None else data.time_name or "an array",
+        **request.spans.given(),
+        "new_groups": request.new_groups,
+        "pos_label": request.pos_label,
+        "confidence": request.confidence,
+    }
+    return Reproduction(
+        versions=versions,
+        seeds=seeds_of(procedure),
+        options={name: str(value) for name, value in options.items() if value not in (None, "")},
+        estimator=spoken_value(request.estimator),
+        data_fingerprint=fingerprint(data),
+    )
+
+
+def _crosses_groups(procedure: Procedure) -> bool:
+    groups = procedure.plan.scheme.held_out_groups
+    return groups is not None and any(
+        np.isin(groups[test], groups[train]).any() for train, test in procedure.plan.outer
+    )
+
+
+def _model_name(estimator: Any) -> str:
+    if not hasattr(estimator, "steps"):
+        return type(estimator).__name__
+    return " → ".join(_model_name(step) for _, step in estimator.steps if is_estimator(step))
+
+
+def _period(time: Array | None, rows: Array | slice) -> tuple[str, str] | None:
+    return None if time is None else (spoken_time(time[rows].min()), spoken_time(time[rows].max()))
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None

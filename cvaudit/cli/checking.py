@@ -1,0 +1,193 @@
+"""Carry out `cvaudit check`: from a file and flags to a report."""
+
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from cvaudit.auditor.conduct import Setting, conduct
+from cvaudit.cli.default_model import default_model
+from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
+from cvaudit.engine.request import read_request
+from cvaudit.errors import CvauditWarning, InputError
+from cvaudit.report import Report, check_writable
+from cvaudit.report.text import printable
+from cvaudit.tables.dates import parse_dates
+from cvaudit.tables.read import find_column, read_table
+from cvaudit.tables.target import looks_like_classes
+from cvaudit.wording import cause_of, listed, option
+
+_SPANS = ("test_size", "step", "gap", "horizon", "window")
+_MOST_WARNINGS_SHOWN = 5
+_MOST_RARE_CLASSES = 20
+
+
+def check_table(
+    *, table: Path, json_path: Path | None, html_path: Path | None, **flags: Any
+) -> Report:
+    """Audit the table, write the reports asked for, and print the summary."""
+    outputs = [path for path in (json_path, html_path) if path is not None]
+    for path in outputs:
+        check_writable(path)
+    if len({path.resolve() for path in (table, *outputs)}) <= len(outputs):
+        raise InputError(
+            f"One file would overwrite another among {listed([table, *outputs])}. "
+            "Give each report a name of its own."
+        )
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CvauditWarning)
+        frame = read_table(
+            table, **{name: flags[name] for name in ("date_order", "decimal", "sheet")}
+        )
+        notes = [str(each.message) for each in caught if each.category is CvauditWarning]
+        caught.clear()
+        report = _audit(frame, table.name, notes, flags)
+    if json_path is not None:
+        report.to_json(json_path)
+    if html_path is not None:
+        report.to_html(html_path)
+
+    Console().print(report)
+    errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for text, _ in Counter(cause_of(each.message) for each in caught).most_common(
+        _MOST_WARNINGS_SHOWN
+    ):  # type: ignore[arg-type]
+        errors.print(printable(f"While fitting: {text[:300]}"))
+    for path in outputs:
+        errors.print(printable(f"Wrote {path}"))
+    return report
+
+
+def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, Any]) -> Report:
+    roles = {
+        role: find_column(frame, flags[role], role)
+        for role in ("target", "groups", "time", "sample_weight")
+        if flags[role] is not None
+    }
+    target = roles["target"]
+    for role, name in roles.items():
+        if name == target and role != "target":
+            raise InputError(f"{option(role, name)} is also the target. Choose another column.")
+    columns = {role: frame[name] for role, name in roles.items()}
+    if "time" in columns and columns["time"].dtype.kind == "O":
+        # Says why a column that looks like dates was left as text.
+        parse_dates(columns["time"], order=flags["date_order"])
+
+    dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
+    aside = [*dropped, roles.get("sample_weight")]
+    if flags["model"] is None:
+        aside += [roles.get("groups"), roles.get("time")]
+    X = frame.drop(columns=[target, *(name for name in aside if name is not None)])
+    if X.columns.empty:
+        raise InputError(f"No column is left to predict {target!r} from. Drop fewer, or add some.")
+    y = columns["target"]
+    model = _model(X, y, notes, flags)
+    if flags["model"] is not None:
+        X = _columns_it_was_fitted_on(model, X)
+
+    request = read_request(
+        {
+            **flags,
+            **{name: _span(flags[name]) for name in _SPANS},
+            **{role: columns.get(role) for role in ("groups", "time", "sample_weight")},
+            **{
+                name: flags[name] and load_setting(flags[name], name)
+                for name in ("param_grid", "simplicity")
+            },
+            **{name: _splitter(flags[name], name) for name in ("cv", "inner")},
+            "estimator": model,
+            "X": X,
+            "y": y,
+            "scoring": _scoring(flags["scoring"]),
+            "pos_label": _label(flags["pos_label"], y),
+            "params": None,
+            "progress": None,
+        }
+    )
+    setting = Setting(
+        baseline=_baseline(flags["baseline"], frame),
+        fail_on=flags["fail_on"],
+        context=frame.drop(columns=[target, *X.columns]),
+        source=source,
+        notes=tuple(notes),
+    )
+    return conduct(request, setting)
+
+
+def _model(X: pd.DataFrame, y: pd.Series, notes: list[str], flags: dict[str, Any]) -> Any:
+    spec, task = flags["model"], flags["task"]
+    if spec is not None:
+        if task is not None:
+            raise InputError(f"{option('task')} is for the default model. Leave it out.")
+        if not names_an_object(spec):
+            notes.append(f"The model comes from {Path(spec).name}, and was refitted.")
+        return load_model(spec, "model")
+
+    notes.append(f"No {option('model')} was given, so a standard one stands in for yours.")
+    if task is not None:
+        return default_model(X, classify=task == "classification")
+    classify, distinct = looks_like_classes(y), y.nunique()
+    if classify and distinct > max(y.count() / 2, _MOST_RARE_CLASSES):
+        raise InputError(
+            f"The target {y.name!r} is text with {distinct:,} different values in {y.count():,} "
+            "rows: too many for classes. If it should be numbers, remove the text among them; "
+            f"otherwise choose another {option('target')}."
+        )
+    if classify and distinct > 2 and y.dtype.kind in "iuf":
+        notes.append(
+            f"The target's {distinct} values were taken as classes. "
+            f"{option('task', 'regression')} takes them as numbers."
+        )
+    return default_model(X, classify=classify)
+
+
+def _columns_it_was_fitted_on(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """A saved model's recipe includes its columns."""
+    names = list(getattr(model, "feature_names_in_", ()))
+    return X[names] if names and set(names) <= set(X.columns) else X
+
+
+def _dropped_columns(frame: pd.DataFrame, typed: str) -> list[str]:
+    names = [typed] if typed in frame.columns else typed.split(",")
+    return [find_column(frame, name, "drop") for name in names]
+
+
+def _span(typed: str | None) -> Any:
+    try:
+        return None if typed is None else pd.to_numeric(typed).item()  # type: ignore[union-attr]
+    except (ValueError, AttributeError):
+        return typed
+
+
+def _splitter(typed: str | None, flag: str) -> Any:
+    if typed is None:
+        return None
+    if typed.lstrip("-").isdecimal():
+        return int(typed)
+    return load_object(typed, flag)
+
+
+def _scoring(typed: str | None) -> Any:
+    return load_object(typed, "scoring") if typed and names_an_object(typed) else typed
+
+
+def _label(typed: str | None, y: pd.Series) -> Any:
+    """Give the class that was typed, in the target's own type."""
+    if typed is None:
+        return None
+    labels = y.dropna().drop_duplicates().tolist()
+    if typed in labels:
+        return typed
+    spelled = [label for label in labels if str(label).casefold() == typed.strip().casefold()]
+    return spelled[0] if len(spelled) == 1 else _span(typed)
+
+
+def _baseline(typed: str | None, frame: pd.DataFrame) -> Any:
+    if typed is None:
+        return None
+    if typed not in frame.columns and (names_an_object(typed) or Path(typed).is_file()):
+        return load_model(typed, "baseline")
+    return frame[find_column(frame, typed, "baseline")]

@@ -1,0 +1,95 @@
+"""A standard model for a mixed table, for when the user names none."""
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+
+from cvaudit.records import Array
+
+_FEWEST_ROWS_FOR_TREES = 300
+_MOST_CATEGORIES = 200
+_WORDS_IN_FREE_TEXT = 6
+_MOST_WORDS = 20_000
+
+
+def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
+    """Give boosted trees, or a linear model where rows are few, columns many or text is free.
+
+    Only the kinds of column and the table's shape decide, so no row's target steers the choice.
+    """
+    numbers, dates, texts, categories = [], [], [], []
+    for name, dtype in zip(X.columns, X.dtypes, strict=True):
+        if dtype.kind in "biuf":
+            numbers.append(name)
+        elif dtype.kind == "M":
+            dates.append(name)
+        elif _is_free_text(X[name]):
+            texts.append(name)
+        else:
+            categories.append(name)
+    as_numbers, as_text = FunctionTransformer(_finite_numbers), FunctionTransformer(_text)
+    calendar = FunctionTransformer(_calendar)
+
+    if texts or len(X) < max(_FEWEST_ROWS_FOR_TREES, X.shape[1]):
+        filling = [SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()]
+        encoder = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES)
+        words = TfidfVectorizer(sublinear_tf=True, max_features=_MOST_WORDS)
+        branches = [
+            ("numbers", make_pipeline(as_numbers, *filling), numbers),
+            ("dates", make_pipeline(calendar, *filling), dates),
+            ("categories", make_pipeline(as_text, encoder), categories),
+            *((f"text{n}", make_pipeline(as_text, words), name) for n, name in enumerate(texts)),
+        ]
+        model = LogisticRegression(max_iter=1000) if classify else Ridge()
+    else:
+        encoder = OrdinalEncoder(
+            handle_unknown="use_encoded_value",
+            unknown_value=np.nan,
+            max_categories=_MOST_CATEGORIES,
+        )
+        branches = [
+            ("categories", make_pipeline(as_text, encoder), categories),
+            ("numbers", as_numbers, numbers),
+            ("dates", calendar, dates),
+        ]
+        boosting = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
+        # Early stopping would hold out random rows, blind to groups and time.
+        model = boosting(
+            categorical_features=list(range(len(categories))) or None,
+            max_depth=4,
+            early_stopping=False,
+        )
+    prepare = ColumnTransformer([branch for branch in branches if branch[2] != []])
+    return Pipeline([("prepare", prepare), ("model", model)])
+
+
+def _is_free_text(column: pd.Series) -> bool:
+    examples = column.dropna().head(500).astype(str)
+    is_varied = examples.nunique() > len(examples) / 2
+    return is_varied and examples.str.count(r"\w\w+").mean() >= _WORDS_IN_FREE_TEXT
+
+
+def _finite_numbers(columns: pd.DataFrame) -> Array:
+    values = columns.to_numpy(dtype=float, na_value=np.nan)
+    values = np.where(np.isfinite(values), values, np.nan)
+    # A column with no value in these rows cannot be binned.
+    values[:, np.isnan(values).all(axis=0)] = 0
+    return values
+
+
+def _text(columns: pd.DataFrame | pd.Series) -> Array:
+    return columns.astype(object).where(columns.notna(), "").astype(str).to_numpy(dtype=object)
+
+
+def _calendar(columns: pd.DataFrame) -> Array:
+    parts = []
+    for _, column in columns.items():
+        days = (column.dt.tz_localize(None) - pd.Timestamp(0)).dt.days
+        parts += [days, column.dt.month, column.dt.dayofweek, column.dt.hour]
+    return _finite_numbers(pd.concat(parts, axis=1))

@@ -1,0 +1,79 @@
+"""The flags of `cvaudit check`, and its exit status."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cvaudit.errors import CvauditError, FitError
+from cvaudit.wording import command_line_wording
+
+_EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}
+_BAD_INPUT, _USER_CODE_CRASHED, _INTERRUPTED = 2, 3, 130
+_FILE = click.Path(path_type=Path)
+_EPILOG = """\b
+A SPAN is like 12h, 7D, 3M, 1Q or 1Y, or a number when time is numeric.
+Exit status: 0 passed, 1 findings, 2 bad input, 3 the model crashed, 4 inconclusive."""
+
+
+@click.command(epilog=_EPILOG, context_settings={"max_content_width": 100})
+@click.argument("table", type=_FILE)
+@click.option("--target", required=True, metavar="COL", help="The column to predict.")
+@click.option("--groups", metavar="COL", help="Each row's entity, such as a patient.")
+@click.option("--time", metavar="COL", help="Each row's time. Splits then run forward.")
+@click.option("--drop", multiple=True, metavar="COL", help="Keep from the model; repeat or a,b.")
+@click.option("--model", metavar="SPEC", help="FILE.py:NAME, MODULE:NAME or a joblib file.")
+@click.option(
+    "--task", type=click.Choice(["classification", "regression"]), help="Of the default model."
+)
+@click.option("--param-grid", "--grid", metavar="GRID", help="JSON, FILE.json or FILE.py:NAME.")
+@click.option(
+    "--rule", type=click.Choice(["best", "one_se"]), default="best", help="How to choose."
+)
+@click.option("--simplicity", metavar="ORDERS", help='For one_se, as in {"C": "lower"}.')
+@click.option("--scoring", metavar="NAME", help="A scikit-learn scorer, or FILE.py:NAME.")
+@click.option("--pos-label", metavar="LABEL", help="The positive class.")
+@click.option("--baseline", metavar="COL|SPEC", help="A column of predictions, or a model.")
+@click.option("--sample-weight", "--weights", metavar="COL", help="Each row's weight.")
+@click.option("--cv", default="5", metavar="N|SPEC", help="Folds, or a splitter.  [default: 5]")
+@click.option("--inner", metavar="N|SPEC", help="Folds, or a splitter, for tuning.")
+@click.option("--repeats", type=int, default=1, metavar="N", help="Redraw the folds this often.")
+@click.option("--new-groups/--no-new-groups", default=None, help="With time, hold out groups too.")
+@click.option("--test-size", metavar="SPAN", help="The length of each scored period.")
+@click.option("--step", metavar="SPAN", help="From one period's start to the next.")
+@click.option("--gap", metavar="SPAN", help="Left out between training and scoring.")
+@click.option("--horizon", metavar="SPAN", help="The time that a label covers.")
+@click.option("--window", metavar="SPAN", help="How far back training reaches.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 01/02/2020.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--confidence", type=float, default=0.95, show_default=True, help="Of the intervals.")
+@click.option("--n-jobs", type=int, metavar="N", help="Workers; -1 for every core.")
+@click.option("--random-state", "--seed", type=int, default=0, metavar="N", help="The seed.")
+@click.option("--json", "json_path", type=_FILE, metavar="FILE", help="Write the report as JSON.")
+@click.option("--html", "html_path", type=_FILE, metavar="FILE", help="Write the report as HTML.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["warning", "error"]),
+    default="warning",
+    help="The mildest finding that fails.",
+)
+@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever the verdict.")
+def check(exit_zero: bool, **flags: Any) -> None:
+    """Audit a model on a CSV, TSV, Excel or Parquet TABLE.
+
+    Without --model, a standard scikit-learn model stands in for yours.
+    """
+    from cvaudit.cli.checking import check_table
+    from cvaudit.report.text import printable
+
+    try:
+        with command_line_wording():
+            report = check_table(**flags)
+    except CvauditError as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        sys.exit(_USER_CODE_CRASHED if isinstance(error, FitError) else _BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    sys.exit(0 if exit_zero else _EXIT_STATUS[report.verdict])

@@ -1,0 +1,86 @@
+"""Run every check on the evidence, and come to a verdict."""
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pluggy
+
+from cvaudit import bounds
+from cvaudit.errors import NotApplicable
+from cvaudit.records import CheckResult, Estimate, Evidence, Finding
+from cvaudit.registry import plugins
+from cvaudit.wording import cause_of, listed
+
+SEVERITIES = ("error", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What the checks made of one piece of evidence. The most severe finding comes first."""
+
+    findings: list[Finding]
+    checks: tuple[CheckResult, ...]
+
+    @property
+    def voiding(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.voids_guarantee]
+
+    def verdict(self, fail_on: str) -> Literal["passed", "failed", "inconclusive"]:
+        failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+        if any(finding.severity in failing for finding in self.findings):
+            return "failed"
+        statuses = {check.status for check in self.checks}
+        saw_something = bool(statuses & {"passed", "flagged"})
+        return "passed" if saw_something and "crashed" not in statuses else "inconclusive"
+
+    def qualified(self, estimate: Estimate) -> Estimate:
+        """Withdraw the guarantees that the findings contradict."""
+        kinds = list(dict.fromkeys(finding.kind for finding in self.voiding))
+        if not kinds:
+            return estimate
+        return bounds.without_guarantee(
+            estimate,
+            f"Nothing is guaranteed, and the score may be too good: see the {listed(kinds)} "
+            f"finding{'s' if len(self.voiding) > 1 else ''}.",
+        )
+
+
+def examine(evidence: Evidence) -> Examination:
+    registry = plugins()
+    findings: list[Finding] = []
+    checks = []
+    for hook in registry.hook.cvaudit_check.get_hookimpls():
+        result, found = _run_check(hook, evidence)
+        checks.append(result)
+        findings += found
+    checks += [
+        CheckResult(
+            name=name, description="A plugin that would not load.", status="crashed", reason=why
+        )
+        for name, why in registry.broken.items()
+    ]
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return Examination(findings, tuple(checks))
+
+
+def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, list[Finding]]:
+    own_name = hook.function.__name__.removeprefix("cvaudit_check").strip("_").replace("_", "-")
+    result = CheckResult(
+        name=own_name or hook.plugin_name,
+        description=(inspect.getdoc(hook.function) or "").partition("\n")[0],
+        status="passed",
+    )
+    try:
+        found = list(hook.function(*[evidence][: len(hook.argnames)]) or ())  # type: ignore[call-overload]
+        if not all(isinstance(each, Finding) and each.severity in SEVERITIES for each in found):
+            raise TypeError(
+                f"a check must give Findings of severity {listed(SEVERITIES, last='or')}"
+            )
+    except NotApplicable as reason:
+        return replace(result, status="not applicable", reason=str(reason)), []
+    except Exception as error:
+        reason = f"The plugin {hook.plugin_name!r} raised {cause_of(error)}"
+        return replace(result, status="crashed", reason=reason), []
+    is_flagged = any(finding.severity != "info" for finding in found)
+    return replace(result, status="flagged") if is_flagged else result, found
