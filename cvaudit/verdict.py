@@ -77,8 +77,8 @@ def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, 
             raise TypeError(
                 f"a check must give Findings of severity {listed(SEVERITIES, last='or')}"
             )
-    except NotApplicable as reason:
-        return replace(result, status="not applicable", reason=str(reason)), []
+    except NotApplicable as why:
+        return replace(result, status="not applicable", reason=str(why)), []
     except Exception as error:
         reason = f"The plugin {hook.plugin_name!r} raised {cause_of(error)}"
         return replace(result, status="crashed", reason=reason), []

@@ -1,5 +1,5 @@
 """Audit an estimator on a table."""
 
-from cvaudit.auditor.audit import audit
+from cvaudit.auditor.door import audit
 
 __all__ = ["audit"]

@@ -9,13 +9,13 @@ import pandas as pd
 from cvaudit.auditor import summaries
 from cvaudit.auditor.evidence import evidence_of
 from cvaudit.engine.anatomy import is_fitted, parts
-from cvaudit.engine.baselines import plan_baseline
+from cvaudit.engine.baselines import Rival, plan_baseline
 from cvaudit.engine.loops import Run, run_nested
 from cvaudit.engine.notes import remarks_of, warnings_of
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import FitError, InputError
-from cvaudit.records import Estimate
+from cvaudit.records import Estimate, Validation
 from cvaudit.report import Report
 from cvaudit.tables.view import View, view_of
 from cvaudit.verdict import Examination, examine
@@ -47,6 +47,10 @@ class _Examined:
 
     def estimate(self, run: Run, rule: str | None = None) -> Estimate:
         return self.examination.qualified(replace(run.estimate(rule), name=self.name))
+
+    def validation(self, run: Run, rival: Rival | None) -> Validation:
+        findings = self.examination.findings
+        return summaries.validation_summary(run, self.estimate(run), findings, rival)
 
 
 def conduct(request: Request, setting: Setting) -> Report:
@@ -80,11 +84,11 @@ def conduct(request: Request, setting: Setting) -> Report:
             raise
         rival = None
         notes.append(f"{error} Pass {option('baseline')} to compare with a model of your own.")
-    validations = [summaries.validation_summary(run, headline.estimate(run), rival)]
+    validations = [headline.validation(run, rival)]
     if beside is not None:
         try:
             other = run_nested(beside.procedure)
-            validations.insert(0, summaries.validation_summary(other, beside.estimate(other), None))
+            validations.insert(0, beside.validation(other, None))
         except FitError as error:
             notes.append(f"There is no estimate for {beside.name}. {error}")
 
@@ -126,7 +130,7 @@ def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
             "cvaudit's split" if examination.voiding else "sound split", procedure, examination
         )
 
-    def found_in(examination: Examination) -> dict[str, pd.Series]:
+    def found_in(examination: Examination) -> dict[str, Any]:
         found = {}
         for finding in examination.voiding:
             name = {"group": "groups", "temporal": "time"}.get(finding.kind)

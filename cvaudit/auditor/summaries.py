@@ -20,6 +20,7 @@ from cvaudit.records import (
     CandidateSummary,
     DataSummary,
     Estimate,
+    Finding,
     FoldSummary,
     ParameterSummary,
     Reproduction,
@@ -42,7 +43,7 @@ def data_summary(procedure: Procedure, source: str | None) -> DataSummary:
     scored = np.zeros(len(data), dtype=bool)
     for _, test in procedure.plan.outer:
         scored[test] = True
-    shape = getattr(data.X, "shape", ())
+    shape: tuple[int, ...] = getattr(data.X, "shape", ())
     return DataSummary(
         model=_model_name(procedure.request.estimator),
         source=source,
@@ -55,15 +56,17 @@ def data_summary(procedure: Procedure, source: str | None) -> DataSummary:
         class_counts=counts,
         positive_class=list(counts)[1] if is_binary else None,
         events=list(counts.values())[1] if is_binary else None,
-        groups=data.groups and data.groups.count,
-        group_column=data.groups and data.groups.column,
+        groups=data.groups.count if data.groups else None,
+        group_column=data.groups.column if data.groups else None,
         time_column=data.time_name,
         period=_period(data.time, slice(None)),
         weighted=data.weights is not None,
     )
 
 
-def validation_summary(run: Run, estimate: Estimate, rival: Rival | None) -> Validation:
+def validation_summary(
+    run: Run, estimate: Estimate, findings: list[Finding], rival: Rival | None
+) -> Validation:
     procedure = run.procedure
     data, plan = procedure.data, procedure.plan
     row_order: Literal["position", "group", "time"] = "position"
@@ -92,14 +95,11 @@ def validation_summary(run: Run, estimate: Estimate, rival: Rival | None) -> Val
                 roles="".join(_ROLES[roles[pictured]]),
             )
         )
-    is_new = plan.scheme.new_groups and not _crosses_groups(procedure)
-    population = population_of(procedure)
-    if data.groups and plan.scheme.new_groups and not is_new:
-        population = "The estimate is for known entities: these splits put groups on both sides."
+    population, entities = _population(procedure, findings)
     return Validation(
         description=plan.description,
         population=population,
-        entities=None if data.groups is None else "new" if is_new else "known",
+        entities=entities,
         row_order=row_order,
         estimate=estimate,
         folds=tuple(folds),
@@ -201,11 +201,23 @@ def reproduction(procedure: Procedure) -> Reproduction:
     )
 
 
-def _crosses_groups(procedure: Procedure) -> bool:
-    groups = procedure.plan.scheme.held_out_groups
-    return groups is not None and any(
-        np.isin(groups[test], groups[train]).any() for train, test in procedure.plan.outer
-    )
+def _population(
+    procedure: Procedure, findings: list[Finding]
+) -> tuple[str, Literal["new", "known"] | None]:
+    """Say whom the estimate is for, which the findings may show is not whom it was meant for."""
+    scheme = procedure.plan.scheme
+    kinds = {finding.kind for finding in findings if finding.voids_guarantee}
+    if "group" in kinds:
+        return (
+            "The estimate is for known entities only: they are on both sides of a split.",
+            "known",
+        )
+    entities: Literal["new", "known"] | None = None
+    if scheme.data.groups is not None:
+        entities = "new" if scheme.new_groups else "known"
+    if "temporal" in kinds:
+        return "The estimate is for rows inside the table's period, not for later ones.", entities
+    return population_of(procedure), entities
 
 
 def _model_name(estimator: Any) -> str:

@@ -18,7 +18,7 @@ from cvaudit.report.text import printable
 from cvaudit.tables.dates import parse_dates
 from cvaudit.tables.read import find_column, read_table
 from cvaudit.tables.target import looks_like_classes
-from cvaudit.wording import cause_of, listed, option
+from cvaudit.wording import listed, option
 
 _SPANS = ("test_size", "step", "gap", "horizon", "window")
 _MOST_WARNINGS_SHOWN = 5
@@ -52,9 +52,8 @@ def check_table(
 
     Console().print(report)
     errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    for text, _ in Counter(cause_of(each.message) for each in caught).most_common(
-        _MOST_WARNINGS_SHOWN
-    ):  # type: ignore[arg-type]
+    messages = Counter(" ".join(str(each.message).split()) for each in caught)
+    for text, _ in messages.most_common(_MOST_WARNINGS_SHOWN):
         errors.print(printable(f"While fitting: {text[:300]}"))
     for path in outputs:
         errors.print(printable(f"Wrote {path}"))
@@ -91,7 +90,7 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
     request = read_request(
         {
             **flags,
-            **{name: _span(flags[name]) for name in _SPANS},
+            **{name: _as_number(flags[name]) for name in _SPANS},
             **{role: columns.get(role) for role in ("groups", "time", "sample_weight")},
             **{
                 name: flags[name] and load_setting(flags[name], name)
@@ -155,11 +154,13 @@ def _dropped_columns(frame: pd.DataFrame, typed: str) -> list[str]:
     return [find_column(frame, name, "drop") for name in names]
 
 
-def _span(typed: str | None) -> Any:
+def _as_number(typed: str | None) -> Any:
+    """Give the number that was typed, or else the text."""
     try:
-        return None if typed is None else pd.to_numeric(typed).item()  # type: ignore[union-attr]
-    except (ValueError, AttributeError):
+        number = float(typed or "")
+    except ValueError:
         return typed
+    return int(number) if number.is_integer() else number
 
 
 def _splitter(typed: str | None, flag: str) -> Any:
@@ -182,7 +183,7 @@ def _label(typed: str | None, y: pd.Series) -> Any:
     if typed in labels:
         return typed
     spelled = [label for label in labels if str(label).casefold() == typed.strip().casefold()]
-    return spelled[0] if len(spelled) == 1 else _span(typed)
+    return spelled[0] if len(spelled) == 1 else _as_number(typed)
 
 
 def _baseline(typed: str | None, frame: pd.DataFrame) -> Any:

@@ -84,7 +84,7 @@ def _finite_numbers(columns: pd.DataFrame) -> Array:
 
 
 def _text(columns: pd.DataFrame | pd.Series) -> Array:
-    return columns.astype(object).where(columns.notna(), "").astype(str).to_numpy(dtype=object)
+    return columns.astype("string").to_numpy(dtype=object, na_value="")
 
 
 def _calendar(columns: pd.DataFrame) -> Array:

@@ -168,7 +168,7 @@ def _strongest(procedure: Procedure, forecasts: Iterator[tuple[str, Forecast]]) 
             # The user's own scorer may count on the real model's attributes.
             failure = cause_of(error)
             continue
-        if (score := np.mean([each.score for each in held_out])) > best_score:
+        if (score := float(np.mean([each.score for each in held_out]))) > best_score:
             best, best_score = Rival(name, held_out), score
     if best is None:
         raise FitError(f"The baseline could not be scored ({failure or 'its score is undefined'}).")

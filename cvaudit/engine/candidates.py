@@ -41,10 +41,11 @@ def spoken_value(value: Any) -> str:
 
 def value_key(value: Any) -> Hashable:
     """Give a key that is equal only for values that are surely the same."""
+    kind: Hashable = type(value)
     if isinstance(value, _SCALARS):
-        return type(value), value
+        return kind, value
     if isinstance(value, tuple | list):
-        return type(value), tuple(map(value_key, value))
+        return kind, tuple(map(value_key, value))
     return id(value)
 
 

@@ -84,6 +84,7 @@ def order_candidates(candidates: list[Candidate], given: Any) -> Simplicity:
                 by_class[type(owners[number].get(path))].append(number)
         for numbers in by_class.values():
             present = [values[number] for number in numbers]
+            known: list[float] | None
             if orders.get(name) is not None:
                 known = _users_ranks(name, orders[name], present)
             else:

@@ -207,8 +207,8 @@ def _require_splitter(cv: Any, name: str) -> None:
 
 
 def _spoken(splitter: Any) -> str:
-    has_own_repr = type(splitter).__repr__ is not object.__repr__
-    return " ".join(repr(splitter).split()) if has_own_repr else type(splitter).__name__
+    text = " ".join(repr(splitter).split())
+    return type(splitter).__name__ if text.startswith("<") else text
 
 
 def _describe(scheme: Scheme, count: int) -> str:

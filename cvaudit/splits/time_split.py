@@ -65,9 +65,9 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
     ) -> None:
         if not isinstance(n_splits, numbers.Integral) or n_splits < 1:
             raise SplitError(f"n_splits={n_splits!r} is not a count. Pass 1 or more.")
-        self.time = time
-        self.n_splits = n_splits
-        self.spans = SpanOptions(
+        self.time: Any = time
+        self.n_splits: int = n_splits
+        self.spans: SpanOptions = SpanOptions(
             test_size=test_size, step=step, gap=gap, horizon=horizon, window=window
         )
 
