@@ -62,8 +62,9 @@ def check_tally(report: Report) -> str:
     if not report.checks:
         return "No check ran."
     statuses = [check.status for check in report.checks]
-    parts = [f"{statuses.count(status)} {status}" for status in sorted(set(statuses))]
-    return f"Of {counted(len(statuses), 'check')}: {listed(parts)}."
+    order = ("crashed", "flagged", "passed", "not applicable")
+    parts = [f"{statuses.count(status)} {status}" for status in order if status in statuses]
+    return f"Checks: {', '.join(parts)}."
 
 
 def _failure(report: Report) -> str:

@@ -21,7 +21,7 @@ from cvaudit.report.text import printable
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from rich.console import Console, ConsoleOptions, RenderResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,8 +77,8 @@ class Report:
         """Give the report as one self-contained page, and write it to any `path`."""
         return _delivered(page.render(self), path)
 
-    def __rich__(self) -> RenderableType:
-        return terminal.layout(self)
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        return terminal.lines(self, console, options)
 
     def __str__(self) -> str:
         return terminal.render(self)

@@ -6,13 +6,12 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from rich.console import Console, Group, RenderableType
-from rich.constrain import Constrain
+from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cvaudit.records import SearchSummary
+from cvaudit.records import CheckResult, SearchSummary
 from cvaudit.report import judgement, phrases
 from cvaudit.report.text import capitalised, printable
 
@@ -31,16 +30,20 @@ _STYLES = {
 
 def render(report: Report) -> str:
     """Give the report as wrapped plain text."""
-    buffer = io.StringIO()
-    console = Console(
-        file=buffer, width=_WIDTH, color_system=None, force_jupyter=False, legacy_windows=False
-    )
-    console.print(layout(report))
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+    console = Console(file=io.StringIO(), width=_WIDTH, force_jupyter=False, legacy_windows=False)
+    return "\n".join(line.plain for line in lines(report, console, console.options))
 
 
-def layout(report: Report) -> RenderableType:
-    """Lay the report out for rich."""
+def lines(report: Report, console: Console, options: ConsoleOptions) -> Iterator[Text]:
+    """Give the styled lines that fit this console, without the spaces that pad rich's tables."""
+    options = options.update(width=min(_WIDTH, options.max_width), height=None)
+    for segments in console.render_lines(_layout(report), options, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        yield line
+
+
+def _layout(report: Report) -> Group:
     headline = judgement.headline(report)
     verdict = f"{report.verdict.upper()}: {headline.claim}"
     parts: list[RenderableType] = [
@@ -59,7 +62,7 @@ def layout(report: Report) -> RenderableType:
     for name, body in sections.items():
         if body:
             parts += [Text(), _text(phrases.TITLES[name], "bold"), _indented(*body)]
-    return Constrain(Group(*parts), _WIDTH)
+    return Group(*parts)
 
 
 def _estimate(report: Report) -> Iterator[RenderableType]:
@@ -119,10 +122,16 @@ def _checks(report: Report) -> Iterator[RenderableType]:
             (
                 _text(check.status, _STYLES[check.status]),
                 _text(check.name),
-                _text(capitalised(check.reason or check.description), "dim"),
+                _text(_outcome(check), "dim"),
             )
             for check in report.checks
         )
+
+
+def _outcome(check: CheckResult) -> str:
+    # A description says what holds when the check passes, so it would deny a finding.
+    usual = check.description if check.status == "passed" else "See the findings."
+    return capitalised(check.reason or usual)
 
 
 def _bullets(sentences: tuple[str, ...]) -> list[RenderableType]:

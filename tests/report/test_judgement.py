@@ -1,0 +1,47 @@
+"""Terminal and HTML agree on how far a score can be trusted."""
+
+from dataclasses import replace
+
+import pytest
+
+from cvaudit import Report
+
+
+@pytest.fixture(params=[str, Report.to_html], ids=["terminal", "html"])
+def words(request):
+    return lambda report: " ".join(request.param(report).split())
+
+
+def test_a_sound_audit_carries_no_warning(sound, words):
+    text = words(sound)
+
+    assert "No leak was found, and the model beats the baseline." in text
+    assert "Do not quote" not in text
+
+
+def test_a_pass_without_a_win_says_so_in_the_headline(noise, words):
+    assert noise.passed
+    assert "No leak was found, but the model" in words(noise)
+
+
+def test_a_leaked_score_is_not_offered_for_quoting(leaky, words):
+    text = words(leaky)
+
+    assert "This score cannot be trusted." in text
+    assert "Do not quote this score" in text
+    assert "The effect on the score was not measured." in text
+
+
+def test_a_flaw_in_the_users_split_leaves_the_sound_estimate_standing(own_split, words):
+    text = words(own_split)
+
+    assert "A sound estimate is beside it." in text
+    assert "not trustworthy" in text
+    assert "Do not quote" not in text
+
+
+def test_a_leak_that_no_split_repairs_voids_the_second_estimate_too(own_split, leaky, words):
+    text = words(replace(own_split, findings=own_split.findings + leaky.findings))
+
+    assert "Do not quote this score" in text
+    assert "A sound estimate is beside it." not in text
