@@ -133,7 +133,7 @@ def _panel(
 
 def _short(value: str) -> str:
     try:
-        return value if len(value) <= 6 else f"{float(value):.3g}"
+        return min(value, f"{float(value):.3g}", key=len)
     except ValueError:
         return value
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from cvaudit.records import DataSummary, Finding, Validation
+from cvaudit.records import Finding, Validation
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
 VOID = "not trustworthy"
+
+# The findings belong to one validation only. Each one's own fate shows in this caveat.
+_WITHDRAWN = "the score may be too good"
 
 _NO_WIN = {
     "not shown": "the model is not shown to beat the baseline",
@@ -33,21 +36,21 @@ def headline(report: Report) -> Headline:
         return Headline("bad", _failure(report), f"{_to_fix(report)} {tally}")
     if report.verdict == "inconclusive":
         return Headline("caution", "The audit could not vouch for this score.", tally)
-    if report.baseline and report.baseline.outcome in _NO_WIN:
-        claim = f"No leak was found, but {_NO_WIN[report.baseline.outcome]}."
-        return Headline("caution", claim, tally)
+    no_win = _NO_WIN.get(report.baseline.outcome) if report.baseline else None
     if any(map(_is_serious, report.findings)):
-        return Headline("caution", "No leak was proven, but there are warnings.", tally)
+        claim = f"No leak was proven, but there are warnings{f', and {no_win}' if no_win else ''}."
+        return Headline("caution", claim, tally)
+    if no_win:
+        return Headline("caution", f"No leak was found, but {no_win}.", tally)
     win = ", and the model beats the baseline" if report.baseline else ""
     return Headline("good", f"No leak was found{win}.", tally)
 
 
 def is_void(report: Report, validation: Validation) -> bool:
     """Tell whether the findings leave this validation's score without meaning."""
-    findings = [finding for finding in report.findings if _voids_score(finding)]
-    if len(report.validations) > 1 and validation is report.validations[-1]:
-        findings = [each for each in findings if not _ends_with_the_split(each, report.data)]
-    return bool(findings)
+    # A proxy leaves the rows independent, yet no split of them says anything about real use.
+    has_proxy = any(_is_serious(each) and each.kind == "target-proxy" for each in report.findings)
+    return has_proxy or any(_WITHDRAWN in caveat for caveat in validation.estimate.caveats)
 
 
 def warning(report: Report) -> str:
@@ -68,12 +71,11 @@ def check_tally(report: Report) -> str:
 
 
 def _failure(report: Report) -> str:
-    void = [is_void(report, validation) for validation in report.validations]
-    if not any(void):
-        return "The validation has flaws to fix before you rely on it."
-    if void[-1]:
+    if warning(report):
         return "This score cannot be trusted."
-    return "Your split's score cannot be trusted. A sound estimate is beside it."
+    if len(report.validations) > 1 and any(each.voids_guarantee for each in report.findings):
+        return "Your split's score cannot be trusted. A sound estimate is beside it."
+    return "The validation has flaws to fix before you rely on it."
 
 
 def _to_fix(report: Report) -> str:
@@ -84,16 +86,3 @@ def _to_fix(report: Report) -> str:
 
 def _is_serious(finding: Finding) -> bool:
     return finding.severity != "info"
-
-
-def _voids_score(finding: Finding) -> bool:
-    # A proxy leaves the rows independent, yet its score says nothing about real use.
-    return _is_serious(finding) and (finding.voids_guarantee or finding.kind == "target-proxy")
-
-
-def _ends_with_the_split(finding: Finding, data: DataSummary) -> bool:
-    """A sound split keeps rows, declared groups and declared time apart, but not copies."""
-    if finding.kind == "overlap":
-        return finding.severity == "error"
-    declared = {data.group_column, data.time_column}
-    return finding.kind in {"group", "temporal"} and declared.issuperset(finding.columns)

@@ -61,15 +61,27 @@ def leaky():
     return cvaudit.audit(LogisticRegression(), X, y, scoring="accuracy")
 
 
-@pytest.fixture(scope="session")
-def own_split():
-    """The user's folds cut through the declared groups."""
+def audit_own_folds(declared):
     rng = np.random.default_rng(0)
     patient = np.repeat(np.arange(40), 5)
     X = features(rng, 40).iloc[patient].reset_index(drop=True) + 0.1 * features(rng, 200)
-    y = rng.integers(2, size=40)[patient]
+    y = (rng.normal(size=40) > 0)[patient]
     folds = KFold(5, shuffle=True, random_state=0)
-    return cvaudit.audit(KNeighborsClassifier(3), X, y, groups=patient, cv=folds)
+    if declared:
+        return cvaudit.audit(KNeighborsClassifier(3), X, y, groups=patient, cv=folds)
+    return cvaudit.audit(KNeighborsClassifier(3), X.assign(id=patient), y, cv=folds)
+
+
+@pytest.fixture(scope="session")
+def own_split():
+    """The user's folds cut through the declared groups."""
+    return audit_own_folds(declared=True)
+
+
+@pytest.fixture(scope="session")
+def hidden_entity():
+    """The user's folds cut through groups that only an id column shows."""
+    return audit_own_folds(declared=False)
 
 
 @pytest.fixture

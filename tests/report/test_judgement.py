@@ -32,12 +32,20 @@ def test_a_leaked_score_is_not_offered_for_quoting(leaky, words):
     assert "The effect on the score was not measured." in text
 
 
-def test_a_flaw_in_the_users_split_leaves_the_sound_estimate_standing(own_split, words):
-    text = words(own_split)
+@pytest.mark.parametrize("report", ["own_split", "hidden_entity"], indirect=True)
+def test_a_flaw_in_the_users_split_leaves_the_sound_estimate_standing(report, words):
+    text = words(report)
 
     assert "A sound estimate is beside it." in text
     assert "not trustworthy" in text
     assert "Do not quote" not in text
+
+
+def test_a_pass_that_lets_warnings_through_still_warns(leaky, words):
+    text = words(replace(leaky, verdict="passed"))
+
+    assert "but there are warnings" in text
+    assert "Do not quote this score" in text
 
 
 def test_a_leak_that_no_split_repairs_voids_the_second_estimate_too(own_split, leaky, words):
