@@ -14,6 +14,7 @@ from cvaudit.report.scale import AXIS_CHARACTERS, Scale, Tick, spread
 # Further from the best than this many standard errors, a score would squash the band to a line.
 _REACH = 40
 _MOST_LETTERED = 10
+_THINNEST_BAND = 1.0
 
 
 class Point(NamedTuple):
@@ -32,6 +33,7 @@ class Panel(NamedTuple):
 
     parameter: ParameterSummary
     shown: int
+    joined: bool
     leaders: list[Point]
     others: list[Point]
     failed: list[Point]
@@ -74,7 +76,7 @@ def validation_curve(search: SearchSummary, most_panels: int, most_values: int) 
     band = None
     if search.margin is not None:
         top, bottom = sorted(map(axis.y, (search.best_score, search.best_score - search.margin)))
-        band = top, round(bottom - top, 1)
+        band = top, max(_THINNEST_BAND, round(bottom - top, 1))
     marks = {rule for panel in panels for rule in panel.picks}
     marks |= {m for m in ("others", "failed", "off_scale") if any(getattr(p, m) for p in panels)}
     ticks = [Tick(round(100 - at, 1), label) for at, label in axis.scale.ticks(room=200)]
@@ -126,8 +128,20 @@ def _panel(
     }
     key = dict(zip(string.ascii_uppercase, values, strict=False)) if lettered else {}
     ticks = _ticks(list(xs.values()), list(key) or [_short(value) for value in values])
+    # In a random search all parameters change from one value to the next: a line would mislead.
+    scattered = len(search.parameters) > 1 and len(parameter.values) == len(search.candidates)
+    joined = parameter.ordered and not scattered
     return Panel(
-        parameter, len(values), leaders, sorted(others), failed, off_scale, picks, ticks, key
+        parameter,
+        len(values),
+        joined,
+        leaders,
+        sorted(others),
+        failed,
+        off_scale,
+        picks,
+        ticks,
+        key,
     )
 
 

@@ -52,6 +52,14 @@ def test_both_choices_lie_in_the_band_of_every_panel(report):
     assert curve.panels[0].picks["one_se"].x <= curve.panels[0].picks["best"].x
 
 
+def test_a_line_joins_a_grids_values_but_not_scattered_ones(forecast):
+    grid = forecast.search
+    diagonal = replace(grid, candidates=grid.candidates[::4], best=0, one_se=None, chosen=0)
+
+    assert "<polyline" in forecast.to_html()
+    assert "<polyline" not in replace(forecast, search=diagonal).to_html()
+
+
 def test_a_thinned_curve_keeps_both_choices(sound):
     [panel] = validation_curve(sound.search, most_panels=1, most_values=2).panels
 
