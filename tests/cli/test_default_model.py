@@ -1,0 +1,96 @@
+"""Without --model, an ordinary model learns from whatever kind of table it is given."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(params=[200, 400], ids=["few rows", "more rows"])
+def rows(request):
+    """Small and larger tables get different models."""
+    return request.param
+
+
+@pytest.fixture
+def y(rng, rows):
+    return rng.permutation(np.arange(rows) % 2)
+
+
+@pytest.fixture
+def accuracy(report_of):
+    def of(table, flags=""):
+        report = report_of(table, f"--cv 2 --scoring accuracy --exit-zero {flags}")
+        assert "crashed" not in [check["status"] for check in report["checks"]]
+        return report["validations"][-1]["estimate"]["value"]
+
+    return of
+
+
+def test_it_learns_from_a_category_among_mixed_columns(accuracy, rng, rows, y):
+    table = pd.DataFrame(
+        {
+            "plan": np.where(y ^ (rng.random(rows) < 0.1), "gold", "basic"),
+            "member": rng.random(rows) < 0.5,
+            "reference": [f"R{number}" for number in rng.permutation(rows)],
+            "constant": 1,
+            "spend": rng.normal(size=rows),
+            "y": np.array(["stay", "leave"])[y],
+        }
+    )
+
+    assert accuracy(table) > 0.8
+
+
+def test_it_learns_from_free_text(accuracy, rng, y):
+    filler = ["the", "parcel", "came", "on", "monday", "with", "a", "note", "and", "box"]
+    mood = np.array(["awful", "lovely"])[y]
+    reviews = [" ".join([*rng.choice(filler, 8), word]) for word in mood]
+
+    assert accuracy(pd.DataFrame({"review": reviews, "y": y})) > 0.8
+
+
+def test_it_learns_from_more_columns_than_rows(accuracy, rng):
+    y = rng.permutation(np.arange(60) % 2)
+    table = pd.DataFrame(rng.normal(size=(60, 150)) + y[:, None]).add_prefix("gene")
+
+    assert accuracy(table.round(3).assign(y=y)) > 0.8
+
+
+def test_it_learns_the_weekday_from_a_date(accuracy, rng, rows):
+    dates = pd.Series(rng.permutation(pd.date_range("2022-01-01", periods=rows)))
+
+    assert accuracy(pd.DataFrame({"ordered": dates, "y": dates.dt.day_of_week >= 4})) > 0.8
+
+
+def test_it_learns_despite_missing_and_infinite_cells(accuracy, rng, rows, y):
+    table = pd.DataFrame(
+        {
+            "level": np.where(rng.random(rows) < 0.1, np.nan, 3 * y + rng.normal(size=rows)),
+            "kind": rng.choice(["a", "b", None], rows),
+            "ratio": np.where(np.arange(rows) == 5, np.inf, rng.random(rows)),
+            "once": np.where(np.arange(rows) == 9, 1.0, np.nan),
+            "never": np.nan,
+            "y": y,
+        }
+    )
+
+    assert accuracy(table) > 0.8
+
+
+def test_it_never_sees_the_group_or_time_column(accuracy, rng):
+    row = np.arange(240)
+    table = pd.DataFrame({"shop": row % 4, "day": row // 4, "x": rng.normal(size=240)})
+    table["y"] = table["shop"] // 2
+    dated = table.assign(day=pd.Timestamp("2022-01-03") + pd.to_timedelta(row // 4, "D"))
+    dated["y"] = (dated["day"].dt.day_of_week >= 4).astype(int)
+
+    assert accuracy(table, "--time day") > 0.9
+    assert accuracy(table, "--time day --groups shop --no-new-groups") < 0.7
+    assert accuracy(dated, "--time day") < 0.7
+
+
+def test_rows_without_a_target_are_counted_aloud(check, table):
+    result = check(table.assign(y=table["y"].where(table.index >= 17)), "--cv 2")
+
+    assert result.exit_code == 0
+    assert "17 rows without a target" in result.stdout
