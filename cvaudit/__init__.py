@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from cvaudit.bounds import interval as interval
     from cvaudit.engine.nested import nested_cv as nested_cv
     from cvaudit.engine.result import NestedResult as NestedResult
+    from cvaudit.engine.search import SearchCV as SearchCV
     from cvaudit.errors import CvauditError as CvauditError
     from cvaudit.errors import CvauditWarning as CvauditWarning
     from cvaudit.errors import FitError as FitError
@@ -16,13 +17,17 @@ if TYPE_CHECKING:
     from cvaudit.errors import PluginError as PluginError
     from cvaudit.errors import SplitError as SplitError
     from cvaudit.hookspecs import hookimpl as hookimpl
+    from cvaudit.records import Batch as Batch
     from cvaudit.records import Estimate as Estimate
     from cvaudit.records import Evidence as Evidence
     from cvaudit.records import Finding as Finding
+    from cvaudit.records import Fitted as Fitted
     from cvaudit.records import HiddenSplit as HiddenSplit
     from cvaudit.records import Location as Location
     from cvaudit.records import Split as Split
+    from cvaudit.records import Sweep as Sweep
     from cvaudit.report import Report as Report
+    from cvaudit.settings import settings_key as settings_key
     from cvaudit.splits.time_split import TimeSplit as TimeSplit
     from cvaudit.wording import counted as counted
     from cvaudit.wording import listed as listed
@@ -34,6 +39,7 @@ _NAMES_BY_MODULE = {
     "bounds": ["interval"],
     "engine.nested": ["nested_cv"],
     "engine.result": ["NestedResult"],
+    "engine.search": ["SearchCV"],
     "errors": [
         "CvauditError",
         "CvauditWarning",
@@ -44,8 +50,19 @@ _NAMES_BY_MODULE = {
         "SplitError",
     ],
     "hookspecs": ["hookimpl"],
-    "records": ["Estimate", "Evidence", "Finding", "HiddenSplit", "Location", "Split"],
+    "records": [
+        "Batch",
+        "Estimate",
+        "Evidence",
+        "Finding",
+        "Fitted",
+        "HiddenSplit",
+        "Location",
+        "Split",
+        "Sweep",
+    ],
     "report": ["Report"],
+    "settings": ["settings_key"],
     "splits.time_split": ["TimeSplit"],
     "wording": ["counted", "listed", "option"],
 }

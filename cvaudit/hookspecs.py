@@ -4,7 +4,7 @@ from typing import Any
 
 import pluggy
 
-from cvaudit.records import Evidence, Finding
+from cvaudit.records import Evidence, Finding, Sweep
 
 hookspec = pluggy.HookspecMarker("cvaudit")
 hookimpl = pluggy.HookimplMarker("cvaudit")
@@ -30,5 +30,16 @@ def cvaudit_simplicity(estimator: Any, parameter: str, values: list[Any]) -> lis
 
     Return a number for each value, lower for simpler, or None when you do not know the order.
     Other plugins are asked before the built-in one, and the first answer counts.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def cvaudit_sweep(estimator: Any) -> Sweep | None:
+    """Offer a way to fit several settings of this step at once, with the same results.
+
+    Match the exact class: a subclass may fit differently. Other plugins are asked before the
+    built-in ones, and the first answer counts. If a sweep raises, its steps are fitted one by
+    one, and the notes name the plugin.
     """
     raise NotImplementedError

@@ -2,10 +2,12 @@
 
 from functools import cache
 from importlib.metadata import entry_points
+from typing import Any
 
 import pluggy
 
 from cvaudit import hookspecs
+from cvaudit.errors import PluginError
 from cvaudit.wording import cause_of
 
 
@@ -23,6 +25,20 @@ class Registry(pluggy.PluginManager):
                 self.register(entry.load(), entry.name)
             except Exception as error:
                 self.broken[entry.name] = cause_of(error)
+
+    def first_answer(self, hook: str, **arguments: Any) -> tuple[str, Any]:
+        """Give the first answer that is not None, with the name of the plugin that gave it."""
+        for each in reversed(getattr(self.hook, hook).get_hookimpls()):
+            try:
+                answer = each.function(*(arguments[name] for name in each.argnames))
+            except Exception as error:
+                raise PluginError(
+                    f"The plugin {each.plugin_name!r} failed in {hook} ({cause_of(error)}). "
+                    "Update or uninstall it."
+                ) from error
+            if answer is not None:
+                return each.plugin_name, answer
+        return "", None
 
 
 @cache

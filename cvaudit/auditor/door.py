@@ -52,7 +52,8 @@ def audit(
         X reaches the estimator as given. Rows with no target are left out.
     cv : int, splitter or list of (train, test) positions
         A number gives sound splits for the `groups` and `time` declared. Your own splits are
-        audited, and scored beside sound ones.
+        audited, and scored beside sound ones. `report.estimate` is then yours if they pass the
+        checks, and else the sound one.
     baseline : column name, array or estimator, optional
         What the model has to beat. By default a dummy or, with `time`, a naive forecast.
     fail_on : "warning" or "error"

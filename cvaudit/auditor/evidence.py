@@ -16,7 +16,7 @@ from cvaudit.tables.view import View
 
 def evidence_of(procedure: Procedure, view: View) -> Evidence:
     data, scheme = procedure.data, procedure.plan.scheme
-    nodes = list(procedure.tree.nodes())
+    nodes = procedure.tree.nodes
     hidden = [each.record for node in nodes for each in node.hidden]
     return Evidence(
         splits=tuple(procedure.plan.outer),
@@ -57,7 +57,7 @@ def _of_the_search(procedure: Procedure) -> list[HiddenSplit]:
 
 def _never_selected(procedure: Procedure, view: View) -> frozenset[str]:
     """Give the columns that every candidate's opening ColumnTransformer leaves out."""
-    openers = [node.step for node in procedure.tree.roots]
+    openers = [node.step for family in procedure.tree.roots for node in family.nodes]
     if view.table is None or not all(type(step) is ColumnTransformer for step in openers):
         return frozenset()
     frame = as_frame(procedure.data.X)

@@ -77,12 +77,13 @@ def validation_summary(
         row_order, key = "group", data.groups.codes
     evenly = np.linspace(0, len(data) - 1, min(len(data), _PICTURED_ROWS)).round().astype(int)
     pictured = np.argsort(key, kind="stable")[evenly]
+    units = key if row_order == "group" else np.arange(len(data))
     folds = []
     for number, chosen in enumerate(run.chosen()):
         train, test = plan.outer[number]
         roles = np.zeros(len(data), dtype=np.int8)
-        roles[train] = 1
-        roles[test] += 2
+        roles[units[train]] = 1
+        roles[units[test]] += 2
         folds.append(
             FoldSummary(
                 score=float(run.outcomes[number].scores[chosen, 0]),
@@ -92,7 +93,7 @@ def validation_summary(
                 train_period=_period(data.time, train),
                 test_period=_period(data.time, test),
                 params=procedure.tree.candidates[chosen].spoken(),
-                roles="".join(_ROLES[roles[pictured]]),
+                roles="".join(_ROLES[roles[units[pictured]]]),
             )
         )
     population, entities = _population(procedure, findings)
@@ -101,6 +102,7 @@ def validation_summary(
         population=population,
         entities=entities,
         row_order=row_order,
+        voided=any(finding.voids_guarantee for finding in findings),
         estimate=estimate,
         folds=tuple(folds),
     )
@@ -175,7 +177,7 @@ def reproduction(procedure: Procedure) -> Reproduction:
     versions = {"cvaudit": version("cvaudit"), "Python": platform.python_version()}
     libraries = ["sklearn", "numpy", "scipy", "pandas", library_of(data.X)]
     libraries += [
-        library_of(part.estimator) for n in procedure.tree.nodes() for part in parts(n.step)
+        library_of(part.estimator) for n in procedure.tree.nodes for part in parts(n.step)
     ]
     for library in libraries:
         if number := getattr(sys.modules.get(library), "__version__", None):

@@ -83,6 +83,9 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
     if X.columns.empty:
         raise InputError(f"No column is left to predict {target!r} from. Drop fewer, or add some.")
     y = columns["target"]
+    if y.dtype.kind == "f" and y.hasnans and (y.dropna() % 1 == 0).all() and y.abs().max() < 2**53:
+        # Blank cells make floats of whole numbers, and so "1.0" of class 1.
+        y = y.astype("Int64")
     model = _model(X, y, notes, flags)
     if flags["model"] is not None:
         X = _columns_it_was_fitted_on(model, X)

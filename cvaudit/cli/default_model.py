@@ -91,5 +91,5 @@ def _calendar(columns: pd.DataFrame) -> Array:
     parts = []
     for _, column in columns.items():
         days = (column.dt.tz_localize(None) - pd.Timestamp(0)).dt.days
-        parts += [days, column.dt.month, column.dt.dayofweek, column.dt.hour]
+        parts += [days, column.dt.month, column.dt.day_of_week, column.dt.hour]
     return _finite_numbers(pd.concat(parts, axis=1))

@@ -17,7 +17,6 @@ from cvaudit.wording import cause_of
 
 # These draw from a fixed seed of their own when random_state is None.
 _SELF_SEEDING = ("xgboost", "lightgbm")
-_KNOWN_LIBRARIES = ("sklearn", "imblearn", *_SELF_SEEDING)
 
 
 class Part(NamedTuple):
@@ -116,20 +115,6 @@ def seed_parts(estimator: Any, seed: int) -> dict[str, str]:
     return seeds
 
 
-def may_write_input(step: Any) -> bool:
-    """Whether a step could change the X or y that it is given."""
-    for _, part, _ in parts(step.estimator if isinstance(step, FrozenEstimator) else step):
-        params = own_params(part)
-        if (
-            library_of(part) not in _KNOWN_LIBRARIES
-            or (isinstance(part, FrozenEstimator) and may_write_input(part))
-            or any(name.startswith("copy") and value is not True for name, value in params.items())
-            or any(_is_foreign_function(params.get(name)) for name in ("func", "score_func"))
-        ):
-            return True
-    return False
-
-
 def takes_pairwise_input(estimator: Any) -> bool:
     """Whether X is a kernel or distance matrix. Tags lose this behind some wrappers."""
     if hasattr(estimator, "steps"):
@@ -169,11 +154,6 @@ def _role(step: Any) -> StepRole:
     if not hasattr(step, "transform"):
         return "model"
     return "supervised-transformer" if tag(step, "target_tags", "required") else "preprocessing"
-
-
-def _is_foreign_function(value: Any) -> bool:
-    module = getattr(value, "__module__", None) or ""
-    return callable(value) and not module.startswith("sklearn.")
 
 
 def _uses_prefitted(estimator: Any) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
-from cvaudit.engine.anatomy import is_estimator, join, own_params
+from cvaudit.engine.anatomy import is_estimator, join, own_params, parts
 from cvaudit.errors import InputError
 from cvaudit.records import Array
 from cvaudit.tables.containers import count_rows, take
@@ -61,6 +62,34 @@ def requests_weights(step: Any) -> bool:
         get_config()["enable_metadata_routing"]
         and get_routing_for_object(step).consumes("fit", ["sample_weight"])
     )
+
+
+def routed_arguments(
+    estimator: Any, settings: list[dict[str, Any]], params: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Name each fit argument after the step that metadata routing would send it to.
+
+    Raises InputError where that takes more than one flat Pipeline of fixed steps.
+    """
+    is_pipeline = type(estimator) is Pipeline
+    steps = dict(estimator.steps if is_pipeline else [("", estimator)])
+    swaps = any(is_estimator(value) for each in settings for value in each.values())
+    if swaps or any(
+        len(list(parts(step))) > 1 or "cv" in own_params(step) for step in steps.values()
+    ):
+        raise InputError("The fit arguments are routed through nested estimators.")
+    if not is_pipeline:
+        return dict(params)
+    routes = process_routing(estimator, "fit", **params)
+    named: dict[str, Any] = {}
+    for name, step in steps.items():
+        route = routes.get(name, {})
+        if route.get("transform"):
+            raise InputError("The fit arguments are also routed to transform.")
+        is_chained = step is not estimator.steps[-1][1] and hasattr(step, "fit_transform")
+        arguments = route.get("fit_transform" if is_chained else "fit", {})
+        named |= {join(name, key): value for key, value in arguments.items()}
+    return named
 
 
 def weight_argument(step: Any) -> str:

@@ -13,6 +13,7 @@ from cvaudit.engine.candidates import build_candidates, spoken_value
 from cvaudit.engine.loops import run_nested
 from cvaudit.engine.naive import naive_forecasts
 from cvaudit.engine.procedure import Procedure
+from cvaudit.engine.scorers import may_have
 from cvaudit.engine.tree import build_tree
 from cvaudit.errors import FitError, InputError
 from cvaudit.records import Array, HeldOut, Split
@@ -39,13 +40,13 @@ def plan_baseline(procedure: Procedure, given: Any) -> Callable[[], Rival]:
         return lambda: _strongest(procedure, iter([forecast]))
 
     plan, scorer = replace(procedure.plan, inner=()), procedure.scorer
-    if scorer.methods and not any(hasattr(given, method) for method in scorer.methods):
+    if scorer.methods and not may_have(given, scorer.methods):
         raise InputError(
             f"{scorer.metric.label} needs {' or '.join(scorer.methods)}, which the baseline does "
             "not have. Choose another baseline."
         )
     candidates = build_candidates(given, [{}], procedure.request.seed)
-    tree = build_tree(candidates, plan.scheme, plan.outer[-1].train, params={}, repair=False)
+    tree = build_tree(candidates, replace(procedure.fitting, params={}))
 
     def score() -> Rival:
         try:

@@ -41,7 +41,7 @@ def spoken_value(value: Any) -> str:
 
 def value_key(value: Any) -> Hashable:
     """Give a key that is equal only for values that are surely the same."""
-    kind: Hashable = type(value)
+    kind: Any = type(value)
     if isinstance(value, _SCALARS):
         return kind, value
     if isinstance(value, tuple | list):

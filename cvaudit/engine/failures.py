@@ -11,8 +11,14 @@ from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import cause_of, counted
 
 
+class UndefinedScore(ValueError):
+    """The model predicted, but the scorer gave no finite number."""
+
+
 def explain(error: Exception, step: Any, data: Dataset, split: Split) -> str:
     """Give the failure with its cause and, for the common ones, a remedy."""
+    if isinstance(error, UndefinedScore):
+        return f"The scorer gave no finite number: {error}. Choose one that suits these rows."
     name, message = type(step).__name__, str(error)
     remedy = ""
     if "unknown categor" in message:

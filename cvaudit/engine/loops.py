@@ -6,11 +6,14 @@ import numpy as np
 
 from cvaudit import bounds
 from cvaudit.engine.procedure import Procedure
+from cvaudit.engine.runner import Runner
 from cvaudit.engine.selection import Selection, choose_by_function, select
-from cvaudit.engine.walk import Outcome, Task
+from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.errors import FitError
 from cvaudit.records import Estimate, HeldOut, Split
 from cvaudit.splits.plan import Plan
+
+_ON_ALL_ROWS = " on all rows"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Run:
     outcomes: list[Outcome]
     failures: list[Failure]
     overall: Selection | None
+    crashed_sweeps: dict[str, str]
 
     def chosen(self, rule: str | None = None) -> list[int]:
         if not self.procedure.is_tuned:
@@ -84,60 +88,78 @@ def design_of(plan: Plan, confidence: float) -> bounds.Design:
     )
 
 
-def run_nested(procedure: Procedure, *, compare_rules: bool = False) -> Run:
+def run_nested(
+    procedure: Procedure, *, compare_rules: bool = False, keep_scores: bool = False
+) -> Run:
     """Tune on each outer split's training rows, then score the choice on its evaluation rows.
 
     `compare_rules` also scores the other rule's choices, and runs the search on all rows.
+    `keep_scores` keeps a classifier's held-out probabilities in the outcomes.
     """
+    request = procedure.request
+    with Runner(
+        procedure.tree, procedure.plan.scheme, n_jobs=request.n_jobs, progress=request.progress
+    ) as runner:
+        return _run(procedure, runner, compare_rules and procedure.is_tuned, keep_scores)
+
+
+def _run(procedure: Procedure, runner: Runner, compare_rules: bool, keep_scores: bool) -> Run:
     plan, failures = procedure.plan, list[Failure]()
-    compare_rules &= procedure.is_tuned
+    everyone = frozenset(range(len(procedure.tree.candidates)))
+    choosing = tuple(procedure.choosing.values())
     searches = {f" of split {number}": splits for number, splits in enumerate(plan.inner, start=1)}
     own_overall = _overall_splits(procedure) if compare_rules else None
     if own_overall:
-        searches[" on all rows"] = own_overall
-    outcomes = iter(_score_all(procedure, [split for each in searches.values() for split in each]))
+        searches[_ON_ALL_ROWS] = own_overall
+    tasks = [
+        Task(split=split, scorers=choosing, candidates=everyone)
+        for splits in searches.values()
+        for split in splits
+    ]
+    inner = runner.run("Tuning", tasks) if tasks else []
+    pending = iter(inner)
     selections = [
-        _choose(procedure, [next(outcomes) for _ in splits], plan.inner_repeats, where, failures)
+        _choose(procedure, [next(pending) for _ in splits], plan.inner_repeats, where, failures)
         for where, splits in searches.items()
     ]
     overall = selections.pop() if own_overall else None
 
-    # Scoring every candidate on the outer splits is the search on all rows.
+    # Otherwise, scoring every candidate on the outer splits is the search on all rows.
     is_overall = compare_rules and not own_overall
-    scorers = [procedure.scorer]
-    scorers += [each for each in procedure.choosing.values() if is_overall and each not in scorers]
+    scorers = tuple(dict.fromkeys([procedure.scorer, *(choosing if is_overall else ())]))
     tasks = []
     for number, split in enumerate(plan.outer):
         choices = selections[number].choices if selections else {procedure.rule: 0}
         keep = frozenset(choices.values() if compare_rules else [choices[procedure.rule]])
+        candidates = everyone if is_overall else keep
         tasks.append(
-            Task(split=split, candidates=_everyone(procedure) if is_overall else keep, keep=keep)
+            Task(
+                split=split,
+                scorers=scorers,
+                candidates=candidates,
+                keep=keep,
+                keeps_scores=keep_scores,
+            )
         )
-    outer = procedure.runner.run("Scoring", procedure.tree, plan.scheme, scorers, tasks)
+    outer = runner.run("Scoring", tasks)
     if is_overall:
-        columns = [scorers.index(each) for each in procedure.choosing.values()]
+        columns = [scorers.index(each) for each in choosing]
         ranked = [replace(outcome, scores=outcome.scores[:, columns]) for outcome in outer]
+        overall = _choose(procedure, ranked, plan.repeats, _ON_ALL_ROWS, failures)
     run = Run(
         procedure=procedure,
         selections=selections,
         outcomes=outer,
         failures=failures,
         overall=overall,
+        crashed_sweeps={k: v for each in inner + outer for k, v in each.crashed_sweeps.items()},
     )
     for number, (outcome, chosen) in enumerate(zip(outer, run.chosen(), strict=True), start=1):
         if chosen in outcome.failures:
             candidate = procedure.tree.candidates[chosen]
             which = f"The chosen candidate ({candidate})" if candidate.params else "The model"
             raise FitError(f"{which} failed in split {number}: {outcome.failures[chosen]}")
-    if is_overall:
-        return replace(
-            run, overall=_choose(procedure, ranked, plan.repeats, " on all rows", failures)
-        )
     return run
-
-
-def _everyone(procedure: Procedure) -> frozenset[int]:
-    return frozenset(range(len(procedure.tree.candidates)))
 
 
 def _overall_splits(procedure: Procedure) -> list[Split] | None:
@@ -145,15 +167,6 @@ def _overall_splits(procedure: Procedure) -> list[Split] | None:
     if procedure.inner is None:
         return None
     return procedure.plan.scheme.split(procedure.inner, np.arange(len(procedure.data)))
-
-
-def _score_all(procedure: Procedure, splits: list[Split]) -> list[Outcome]:
-    if not splits:
-        return []
-    everyone = _everyone(procedure)
-    tasks = [Task(split=split, candidates=everyone) for split in splits]
-    scorers = list(procedure.choosing.values())
-    return procedure.runner.run("Tuning", procedure.tree, procedure.plan.scheme, scorers, tasks)
 
 
 def _choose(

@@ -109,13 +109,14 @@ def nested_cv(
     >>> result.estimate.low < result.estimate.value < result.estimate.high
     True
     """
-    procedure = prepare(read_request({**locals(), "cv": outer}), repair=True)
+    request = read_request({**locals(), "cv": outer, "scores_any_grid": param_grid is not None})
+    procedure = prepare(request, repair=True)
     refuse_leaks(procedure.plan)
     run = run_nested(procedure)
     result, cautions = run.estimate(), warnings_of(run)
     notes = [population_of(procedure), *remarks_of(procedure)]
 
-    nodes = list(procedure.tree.nodes())
+    nodes = procedure.tree.nodes
     prefitted = {step.name for node in nodes for step in steps_of(node.step) if step.prefitted}
     if prefitted:
         reason = f"{listed(sorted(prefitted))} was fitted beforehand, and may have seen these rows."
@@ -126,9 +127,11 @@ def nested_cv(
         if is_count(hidden.redraw_from):
             notes.append(f"{record.name} was given inner splits that respect the {record.ignores}.")
         else:
+            why = "it must predict every row" if record.reachable else "it takes none from outside"
             cautions.append(
                 f"The {record.purpose} inside {record.name} ignores the {record.ignores}, and "
-                "cannot be given other splits. The estimate is for the model as it is."
+                f"cannot be given other splits: {why}. The estimate is for the model as it is; "
+                "`audit` says how to change it."
             )
     for caution in cautions:
         warnings.warn(caution, CvauditWarning, stacklevel=2)

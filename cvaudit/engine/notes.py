@@ -53,6 +53,10 @@ def warnings_of(run: Run) -> list[str]:
         )
     if len(by_cause) > 5:
         notes.append(f"Candidates also failed in {counted(len(by_cause) - 5, 'other way')}.")
+    notes += [
+        f"A sweep of the plugin {plugin!r} failed ({cause}), so its steps were fitted one by one."
+        for plugin, cause in run.crashed_sweeps.items()
+    ]
     return notes + rare_class_notes(run.procedure.plan)
 
 

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from cvaudit.engine.anatomy import tag, takes_pairwise_input
 from cvaudit.engine.arguments import separate_weights
-from cvaudit.engine.candidates import Candidate, build_candidates
+from cvaudit.engine.candidates import build_candidates
 from cvaudit.engine.request import Request, searchs_own_splitter
-from cvaudit.engine.runner import Runner
 from cvaudit.engine.scorers import build_scorer, stated_pos_label
 from cvaudit.engine.scoring import Scorer
-from cvaudit.engine.simplicity import Simplicity, order_candidates
-from cvaudit.engine.tree import Tree, build_tree
+from cvaudit.engine.simplicity import Simplicity, order_candidates, require_order
+from cvaudit.engine.tree import Fitting, Tree, build_tree
 from cvaudit.errors import InputError
 from cvaudit.splits.given import is_count
 from cvaudit.splits.plan import Plan, plan_outer, with_inner
@@ -32,12 +31,12 @@ class Procedure:
     request: Request
     plan: Plan
     tree: Tree
+    fitting: Fitting
     scorer: Scorer
     choosing: dict[str, Scorer]
     simplicity: Simplicity
     rule: Literal["best", "one_se", "refit"]
     inner: Any
-    runner: Runner
 
     @property
     def data(self) -> Dataset:
@@ -45,7 +44,7 @@ class Procedure:
 
     @property
     def is_tuned(self) -> bool:
-        return len(self.tree.candidates) > 1
+        return bool(self.plan.inner)
 
 
 def prepare(request: Request, *, repair: bool) -> Procedure:
@@ -105,25 +104,32 @@ def prepare(request: Request, *, repair: bool) -> Procedure:
         return plan
 
     require_defined(plan)
-    if len(candidates) > 1:
+    # A grid of one has nothing to choose, but its inner score can still be wanted.
+    if len(candidates) > 1 or request.scores_any_grid:
         plan = require_defined(
             with_inner(plan, inner, needs_every_class=neediest.needs_every_class)
         )
     if request.rule == "one_se":
-        _require_one_se(candidates, simplicity, plan)
+        _require_one_se(simplicity, plan)
     own_rule = request.search and request.search.refit and request.rule == "best"
+    fitting = Fitting(
+        scheme=plan.scheme,
+        train=plan.outer[-1].train,
+        params=params,
+        weighted=weights is not None,
+        repair=repair,
+        sweep=all(each.methods for each in (scorer, *choosing.values())),
+    )
     return Procedure(
         request=request,
         plan=plan,
-        tree=build_tree(
-            candidates, plan.scheme, plan.outer[-1].train, params=params, repair=repair
-        ),
+        tree=build_tree(candidates, fitting),
+        fitting=fitting,
         scorer=scorer,
         choosing=choosing,
         simplicity=simplicity,
         rule="refit" if own_rule and len(candidates) > 1 else request.rule,
         inner=inner,
-        runner=Runner(n_jobs=request.n_jobs, progress=request.progress),
     )
 
 
@@ -155,19 +161,8 @@ def _is_pairwise(estimators: list[Any]) -> bool:
     return answers.pop()
 
 
-def _require_one_se(candidates: list[Candidate], simplicity: Simplicity, plan: Plan) -> None:
-    if len(candidates) < 2:
-        raise InputError(
-            f"The 1-SE rule chooses among candidates, but there is only one. "
-            f"Pass {option('param_grid')}, or {option('rule', 'best')}."
-        )
-    if not simplicity.applies:
-        name = (simplicity.names or list(candidates[0].params))[0]
-        raise InputError(
-            f"The 1-SE rule needs to know which candidates are simpler, but no order is known for "
-            f"{listed(simplicity.names or [name])}. Give one, as in "
-            f"{option('simplicity', {name: 'lower'})}, or pass {option('rule', 'best')}."
-        )
+def _require_one_se(simplicity: Simplicity, plan: Plan) -> None:
+    require_order(simplicity)
     if min(map(len, plan.inner)) // plan.inner_repeats < 2:
         raise InputError(
             "The 1-SE rule needs a standard error, which one inner split cannot give. "

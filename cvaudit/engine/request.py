@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from sklearn.model_selection import (
     GridSearchCV,
-    ParameterSampler,
     RandomizedSearchCV,
     check_cv,
 )
 
 from cvaudit.engine.anatomy import tag
 from cvaudit.engine.candidates import expand_grid
+from cvaudit.engine.search import SearchCV, settings_to_search
 from cvaudit.errors import InputError, SplitError
 from cvaudit.splits.given import is_count, is_fixed, seed_from
 from cvaudit.splits.spans import SpanOptions
@@ -61,6 +61,7 @@ class Request:
     progress: bool | None
     seed: int
     search: Search | None = None
+    scores_any_grid: bool = False
 
 
 def read_request(arguments: Mapping[str, Any]) -> Request:
@@ -88,7 +89,7 @@ def read_request(arguments: Mapping[str, Any]) -> Request:
             f"{option('n_jobs', request.n_jobs)} is not a number of workers. "
             "Pass 1 or more, or -1 for every core."
         )
-    if type(request.estimator) in (GridSearchCV, RandomizedSearchCV):
+    if type(request.estimator) in (GridSearchCV, RandomizedSearchCV, SearchCV):
         if arguments["param_grid"] is not None:
             raise InputError(
                 f"{type(request.estimator).__name__} has a grid of its own. "
@@ -100,13 +101,18 @@ def read_request(arguments: Mapping[str, Any]) -> Request:
 
 def _with_search_opened(request: Request) -> Request:
     search = request.estimator
-    if isinstance(search, GridSearchCV):
+    state = getattr(search, "random_state", None)
+    seed = request.seed if state is None else seed_from(state)
+    if type(search) is GridSearchCV:
         settings = expand_grid(search.param_grid)
     else:
-        state = search.random_state
-        seed = request.seed if state is None else seed_from(state)
-        settings = list(
-            ParameterSampler(search.param_distributions, search.n_iter, random_state=seed)
+        grid = search.param_grid if type(search) is SearchCV else search.param_distributions
+        settings = settings_to_search(grid, search.n_iter, seed)
+    if type(search) is SearchCV:
+        request = replace(
+            request,
+            rule="one_se" if search.rule == "one_se" else request.rule,
+            simplicity=request.simplicity or search.simplicity,
         )
     scorings = search.scoring
     if isinstance(scorings, list | tuple | set):

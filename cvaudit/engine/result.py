@@ -16,10 +16,10 @@ class Fold:
     Attributes
     ----------
     train, test, inner
-        Row positions in X. `inner` is empty when there was only one candidate.
+        Row positions in X. `inner` is empty when there was no grid.
     candidate_scores, candidate_standard_errors
         Each candidate's mean inner score and its standard error, in ParameterGrid order. NaN
-        for a candidate that failed, and when there was only one.
+        for a candidate that failed, and when there was no grid.
     params, score
         The candidate chosen on the training rows, and its score on the evaluation rows.
     """

@@ -1,65 +1,113 @@
 """Run tasks through joblib, one job for each distinct training set."""
 
+import math
 import sys
+import threading
+import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import xxhash
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from cvaudit.engine.scoring import Scorer
+from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.engine.tree import Tree
-from cvaudit.engine.walk import Outcome, Task, run_tasks
+from cvaudit.engine.walk import Walk
 from cvaudit.splits.scheme import Scheme
 
+_this_thread = threading.local()
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, eq=False)
+class _Shared:
+    """What every job of one run needs."""
+
+    tree: Tree
+    scheme: Scheme
+    token: uuid.UUID
+
+
 class Runner:
-    n_jobs: int | None
-    progress: bool | None
+    """A context in which to run batches of tasks on one tree and dataset."""
 
-    def run(
-        self, label: str, tree: Tree, scheme: Scheme, scorers: Sequence[Scorer], tasks: list[Task]
-    ) -> list[Outcome]:
+    def __init__(
+        self, tree: Tree, scheme: Scheme, *, n_jobs: int | None, progress: bool | None
+    ) -> None:
+        self.tree, self.n_jobs = tree, n_jobs
+        on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self.progress = on_terminal if progress is None else progress
+        self.shared: Any = _Shared(tree, scheme, uuid.uuid4())
+        self.cleanup = ExitStack()
+
+    def __enter__(self) -> "Runner":
+        self.cleanup.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        self.cleanup.callback(vars(_this_thread).clear)
+        self.workers = effective_n_jobs(self.n_jobs)
+        client = getattr(get_active_backend()[0], "client", None)
+        if client is not None and self.workers > 1:
+            # Dask hands each job the copy that its worker already holds.
+            self.shared = client.scatter(self.shared, broadcast=True, hash=False)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def run(self, label: str, tasks: list[Task]) -> list[Outcome]:
         """Give the outcome of each task, in order."""
         sharing: defaultdict[int, list[int]] = defaultdict(list)
         for number, task in enumerate(tasks):
             sharing[xxhash.xxh3_128_intdigest(task.split.train.tobytes())].append(number)
-        jobs = (
-            delayed(run_tasks)(tree, scheme, scorers, [tasks[number] for number in numbers])
-            for numbers in sharing.values()
+        jobs = list(self._jobs(list(sharing.values()), tasks))
+        backend = get_active_backend()[0]
+        streams = self.workers == 1 or getattr(backend, "supports_return_generator", False)
+        parallel = Parallel(
+            n_jobs=self.n_jobs, batch_size=1, return_as="generator" if streams else "list"
         )
         outcomes: dict[int, Outcome] = {}
-        with _global_generator_restored(), self._bar(label, len(sharing)) as advance:
-            results = Parallel(n_jobs=self.n_jobs, return_as="generator")(jobs)
-            for result, numbers in zip(results, sharing.values(), strict=True):
-                outcomes.update(zip(numbers, result, strict=True))
+        with self._bar(label, len(jobs)) as advance:
+            results = parallel(delayed(_run_job)(self.shared, list(job.values())) for job in jobs)
+            for result, job in zip(results, jobs, strict=True):
+                for outcome, (number, task) in zip(result, job.items(), strict=True):
+                    if outcomes.setdefault(number, outcome) is not outcome:
+                        outcomes[number].absorb(outcome, sorted(task.candidates))
                 advance()
         return [outcomes[number] for number in range(len(tasks))]
 
+    def _jobs(self, sharing: list[list[int]], tasks: list[Task]) -> Iterator[dict[int, Task]]:
+        """Give a job for each training set, cutting up the last ones if workers would idle."""
+        left_over = len(sharing) % self.workers
+        whole = len(sharing) - left_over
+        for place, numbers in enumerate(sharing):
+            job = {number: tasks[number] for number in numbers}
+            if place < whole:
+                yield job
+                continue
+            for share in self.tree.shares(math.ceil(self.workers / left_over)):
+                if any(task.candidates & share for task in job.values()):
+                    yield {n: replace(t, candidates=t.candidates & share) for n, t in job.items()}
+
     @contextmanager
     def _bar(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        on_terminal = sys.stderr is not None and sys.stderr.isatty()
-        if not (on_terminal if self.progress is None else self.progress):
+        if not self.progress:
             yield lambda: None
             return
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(
-            console=Console(stderr=True), transient=on_terminal, redirect_stdout=False
-        ) as bar:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
             task = bar.add_task(label, total=total)
             yield lambda: bar.advance(task)
 
 
-@contextmanager
-def _global_generator_restored() -> Iterator[None]:
-    state = np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+def _run_job(shared: _Shared, tasks: list[Task]) -> list[Outcome]:
+    # A worker keeps its memo from one job of a run to the next.
+    if getattr(_this_thread, "token", None) != shared.token:
+        _this_thread.token, _this_thread.memo = shared.token, {}
+    return Walk(shared.tree, shared.scheme, tasks, _this_thread.memo).run()

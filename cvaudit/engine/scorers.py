@@ -58,7 +58,7 @@ def build_scorer(scoring: Any, estimators: list[Any], data: Dataset, *, pos_labe
         metric = Metric(name=name, label=name.replace("_", " "), negated=negated)
         scorer = Scorer(metric=metric, function=scoring)
 
-    if scorer.methods and not any(hasattr(e, m) for e in estimators for m in scorer.methods):
+    if scorer.methods and not any(may_have(each, scorer.methods) for each in estimators):
         raise InputError(
             f"{scorer.metric.label} needs {' or '.join(scorer.methods)}, which "
             f"{type(_last_step(estimators[0])).__name__} does not have. Choose another "
@@ -70,6 +70,13 @@ def build_scorer(scoring: Any, estimators: list[Any], data: Dataset, *, pos_labe
             "Add that argument to it, or choose another scorer."
         )
     return scorer
+
+
+def may_have(estimator: Any, methods: tuple[str, ...]) -> bool:
+    """Whether an estimator has one of these methods, or like a stack gains them when fitted."""
+    last = _last_step(estimator)
+    gains_them = not hasattr(last, "predict")
+    return any(hasattr(type(last) if gains_them else estimator, method) for method in methods)
 
 
 def _named(name: str) -> Any:
@@ -103,6 +110,9 @@ def _opened(made: Any, name: str, data: Dataset, pos_label: Any) -> Scorer:
     _require_fit(facts, name, data, averaged=averaged, pos_label=pos_label)
 
     plain = not kwargs
+    formula = " ".join([function.__name__, *map(str, kwargs.values())])
+    is_binary_curve = function.__name__ == "average_precision_score"
+    has_formula = formula in ROW_FORMULAS | FORMULAS and not (is_binary_curve and n_classes > 2)
     qualifiers = [str(kwargs[key]) for key in ("multi_class", "average") if key in kwargs]
     lowest, highest = facts.lowest, facts.highest
     if function.__name__ == "brier_score_loss" and (n_classes > 2 or not plain):
@@ -111,7 +121,6 @@ def _opened(made: Any, name: str, data: Dataset, pos_label: Any) -> Scorer:
         lowest, highest = (None if end is None else 0.0 - end for end in (highest, lowest))
     if n_classes > 2 and methods != ("predict",) and _accepts(function, "labels", or_any=False):
         kwargs["labels"] = np.arange(n_classes)
-    has_formula = plain and function.__name__ in ROW_FORMULAS | FORMULAS
     binary_only = facts.needs == "positive" and not averaged
     return Scorer(
         metric=Metric(
@@ -127,7 +136,7 @@ def _opened(made: Any, name: str, data: Dataset, pos_label: Any) -> Scorer:
         sign=sign,
         methods=methods,
         numbered=facts.of == "classes",
-        formula=function.__name__ if has_formula else "",
+        formula=formula if has_formula else "",
         needs_every_class=binary_only
         or facts.needs == "every class"
         or (facts.family == "balanced-accuracy" and n_classes == 2),

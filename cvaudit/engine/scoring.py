@@ -48,25 +48,16 @@ class Scorer:
             f"which {type(model).__name__} does not have"
         )
 
-    def response(self, output: Any, method: str, model: Any, data: Dataset) -> Array:
+    def response(self, given: Any, method: str, model: Any, data: Dataset) -> Array:
         """Line up what a model's method gave with the dataset's classes."""
-        output = np.asarray(output)
+        output: Array = np.asarray(given)
         if output.ndim == 2 and output.shape[1] == 1 and method == "predict":
             output = output[:, 0]
         if data.classes is None or (method == "predict" and not self.numbered):
             return output
         if method == "predict":
             return _class_numbers(output, data.classes)
-        seen = _class_numbers(getattr(model, "classes_", np.sort(data.classes)), data.classes)
-        if output.ndim == 1:
-            other = 1 - output if method == "predict_proba" else -output
-            output = np.column_stack([other, output])
-        if not np.array_equal(seen, np.arange(len(data.classes))):
-            unseen = 0 if method == "predict_proba" else output.min() - 1
-            aligned = np.full((len(output), len(data.classes)), unseen, dtype=output.dtype)
-            aligned[:, seen] = output
-            output = aligned
-        return output[:, 1] if len(data.classes) == 2 else output
+        return by_class(output, method, model, data.classes)
 
     def of_response(self, response: Array, data: Dataset, rows: Array) -> float:
         truth = self._truth(data, rows)
@@ -75,8 +66,11 @@ class Scorer:
             raise ValueError(f"got {len(response):,} predictions for {len(rows):,} rows")
         if response.dtype.kind == "f" and not np.isfinite(response).all():
             raise ValueError("the model predicted NaN or infinity")
-        # scikit-learn rounds float32 in its own order, and so keeps those.
-        is_exact = response.dtype in (np.float64, np.intp) and truth.dtype.kind in "fiub"
+        # scikit-learn sums float32 in its own order, and so keeps those. Ranks need no sums.
+        only_ranks = "decision_function" in self.methods
+        is_exact = (
+            only_ranks or response.dtype in (np.float64, np.intp)
+        ) and truth.dtype.kind in "fiub"
         with np.errstate(all="ignore"):
             if is_exact and self.formula in ROW_FORMULAS:
                 value = np.average(ROW_FORMULAS[self.formula](truth, response), weights=weights)
@@ -127,6 +121,20 @@ class Scorer:
         labels = data.labels[rows]
         is_whole = self.formula and labels.dtype.kind in "iub"
         return np.asarray(labels.astype(float) if is_whole else labels)
+
+
+def by_class(output: Array, method: str, model: Any, classes: Array) -> Array:
+    """Give probabilities or decision scores with a column a class, or for two the positive's."""
+    seen = _class_numbers(getattr(model, "classes_", np.sort(classes)), classes)
+    if output.ndim == 1:
+        other = 1 - output if method == "predict_proba" else -output
+        output = np.column_stack([other, output])
+    if not np.array_equal(seen, np.arange(len(classes))):
+        unseen = 0 if method == "predict_proba" else output.min() - 1
+        aligned = np.full((len(output), len(classes)), unseen, dtype=output.dtype)
+        aligned[:, seen] = output
+        output = aligned
+    return output[:, 1] if len(classes) == 2 else output
 
 
 def _weighted(weights: Array | None) -> dict[str, Array]:

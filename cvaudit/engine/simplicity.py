@@ -9,9 +9,10 @@ from cvaudit.engine.anatomy import parts
 from cvaudit.engine.candidates import Candidate, spoken_value, value_key
 from cvaudit.errors import InputError, PluginError
 from cvaudit.registry import plugins
-from cvaudit.wording import cause_of, option, suggestion
+from cvaudit.wording import cause_of, listed, option, suggestion
 
 _SIGNS = {"lower": 1, "higher": -1}
+_ABSENT = object()
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,7 @@ def order_candidates(candidates: list[Candidate], given: Any) -> Simplicity:
     for name in names:
         path, _, leaf = name.rpartition("__")
         values = {
-            number: each.params[name]
-            if name in each.params
-            else _setting(each, owners[number], name)
+            number: each.params[name] if name in each.params else _setting(owners[number], name)
             for number, each in enumerate(candidates)
         }
         if len({_identity(value) for value in values.values()}) < 2:
@@ -97,10 +96,23 @@ def order_candidates(candidates: list[Candidate], given: Any) -> Simplicity:
     return Simplicity(varied, ranks, unordered)
 
 
-_ABSENT = object()
+def require_order(simplicity: Simplicity) -> None:
+    """Raise unless the 1-SE rule has something to go by."""
+    if not simplicity.names:
+        raise InputError(
+            "The 1-SE rule chooses among candidates, but there is only one. "
+            f"Pass {option('param_grid')}, or {option('rule', 'best')}."
+        )
+    if not simplicity.applies:
+        example = option("simplicity", {simplicity.names[0]: "lower"})
+        raise InputError(
+            "The 1-SE rule needs to know which candidates are simpler, but no order is known for "
+            f"{listed(simplicity.names)}. Give one, as in {example}, "
+            f"or pass {option('rule', 'best')}."
+        )
 
 
-def _setting(candidate: Candidate, owners: dict[str, Any], name: str) -> Any:
+def _setting(owners: dict[str, Any], name: str) -> Any:
     """Give the value of a parameter that this candidate's part of the grid leaves alone."""
     path, _, leaf = name.rpartition("__")
     if not hasattr(owners.get(path), "get_params"):
@@ -116,18 +128,15 @@ def _identity(value: Any) -> Hashable:
 def _plugins_ranks(owner: Any, parameter: str, values: list[Any]) -> list[float] | None:
     if owner is None:
         return None
-    arguments = {"estimator": owner, "parameter": parameter, "values": values}
-    for hook in reversed(plugins().hook.cvaudit_simplicity.get_hookimpls()):
-        try:
-            ranks: Any = hook.function(*(arguments[name] for name in hook.argnames))
-            if ranks is not None:
-                return [float(rank) for rank, _ in zip(ranks, values, strict=True)]
-        except Exception as error:
-            raise PluginError(
-                f"The plugin {hook.plugin_name!r} failed to order {parameter} "
-                f"({cause_of(error)}). Uninstall it, or pass {option('simplicity')}."
-            ) from error
-    return None
+    plugin, ranks = plugins().first_answer(
+        "cvaudit_simplicity", estimator=owner, parameter=parameter, values=values
+    )
+    if ranks is not None and len(ranks) != len(values):
+        raise PluginError(
+            f"The plugin {plugin!r} gave {len(ranks)} ranks for {len(values)} values of "
+            f"{parameter}. Update or uninstall it."
+        )
+    return None if ranks is None else list(ranks)
 
 
 def _users_ranks(name: str, order: Any, values: list[Any]) -> list[float]:

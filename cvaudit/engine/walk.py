@@ -1,153 +1,165 @@
 """Fit a tree of candidates on one training set, and score them on its evaluation sets."""
 
 import math
-import time
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import config_context, get_config
-from sklearn.base import clone
+from sklearn import config_context
 
-from cvaudit.engine.anatomy import library_of
-from cvaudit.engine.arguments import of_training_rows
-from cvaudit.engine.failures import explain
-from cvaudit.engine.hidden import hand_over_splits
-from cvaudit.engine.scoring import Scorer
-from cvaudit.engine.tree import Node, Tree, assemble
-from cvaudit.records import Array, Split
+from cvaudit.engine.failures import UndefinedScore, explain
+from cvaudit.engine.families import Family, Node, batch_of
+from cvaudit.engine.fitting import (
+    as_plain_numbers,
+    fit_arguments,
+    fit_step,
+    seed_global_generator,
+    with_fresh_input,
+)
+from cvaudit.engine.scoring import by_class
+from cvaudit.engine.tasks import Outcome, Task
+from cvaudit.engine.tree import Tree, assemble
+from cvaudit.records import Array, Fitted
 from cvaudit.splits.scheme import Scheme
 from cvaudit.tables.containers import fresh, take
+from cvaudit.wording import cause_of
+
+_CLASS_SCORES = ("predict_proba", "decision_function")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Task:
-    """Score `candidates` on one split. Those in `keep` also hand back their predictions."""
+@dataclass(frozen=True)
+class _Rows:
+    """What reaches a step: training rows, each task's evaluation rows, and the steps so far."""
 
-    split: Split
-    candidates: frozenset[int]
-    keep: frozenset[int] = frozenset()
+    X: Any
+    y: Any
+    evaluated: dict[int, Any]
+    fitted: dict[str, Any]
 
 
-@dataclass(kw_only=True, eq=False)
-class Outcome:
-    """A task's results by candidate. `scores` has a column for each scorer, NaN on failure.
+class Walk:
+    """Runs tasks that share their training rows.
 
-    `responses` are the first scorer's, and `predictions` what `predict` gave.
+    It goes depth first, so that memory holds the transformed rows of one path only.
     """
 
-    scores: Array
-    fit_seconds: Array
-    failures: dict[int, str] = field(default_factory=dict)
-    responses: dict[int, Array] = field(default_factory=dict)
-    predictions: dict[int, Array] = field(default_factory=dict)
-
-
-def run_tasks(
-    tree: Tree, scheme: Scheme, scorers: Sequence[Scorer], tasks: list[Task]
-) -> list[Outcome]:
-    """Run tasks that share their training rows."""
-    # cvaudit hands out groups and weights itself.
-    routing = get_config()["enable_metadata_routing"]
-    with config_context(enable_metadata_routing=False) if routing else nullcontext():
-        return _Walk(tree, scheme, scorers, tasks).run()
-
-
-class _Walk:
-    """Goes depth first, so that memory holds the transformed rows of one path only."""
-
-    def __init__(self, tree: Tree, scheme: Scheme, scorers: Sequence[Scorer], tasks: list[Task]):
-        self.tree, self.scheme, self.scorers, self.tasks = tree, scheme, scorers, tasks
+    def __init__(self, tree: Tree, scheme: Scheme, tasks: list[Task], memo: dict[Any, Any]) -> None:
+        self.tree, self.scheme, self.tasks, self.memo = tree, scheme, tasks, memo
         self.data = scheme.data
+        if tree.ignores_label_names and all(s.numbered for task in tasks for s in task.scorers):
+            self.data = scheme.data.with_numbered_labels()
+        self.has_own_scorer = not all(scorer.methods for task in tasks for scorer in task.scorers)
         self.train = tasks[0].split.train
         self.wanted = frozenset().union(*(task.candidates for task in tasks))
         count = len(tree.candidates)
         self.outcomes = [
-            Outcome(scores=np.full((count, len(scorers)), np.nan), fit_seconds=np.zeros(count))
-            for _ in tasks
+            Outcome(
+                scores=np.full((count, len(task.scorers)), np.nan),
+                fit_seconds=np.zeros(count),
+                score_seconds=np.zeros(count),
+            )
+            for task in tasks
         ]
 
     def run(self) -> list[Outcome]:
-        X, y = self.data.features(self.train, self.train), take(self.data.y, self.train)
-        evaluated = {
-            number: self.data.features(task.split.test, self.train)
-            for number, task in enumerate(self.tasks)
-        }
-        self._visit(self.tree.roots, X, y, evaluated, {})
+        data, train = self.data, self.train
+        evaluated = {n: data.features(task.split.test, train) for n, task in enumerate(self.tasks)}
+        rows = _Rows(data.features(train, train), take(data.y, train), evaluated, {})
+        # cvaudit hands out groups and weights itself, and has checked each step's parameters.
+        checked = {"skip_parameter_validation": True} if self.tree.is_checked else {}
+        with config_context(enable_metadata_routing=False, **checked):
+            self._visit(self.tree.roots, rows)
         return self.outcomes
 
-    def _visit(
-        self,
-        nodes: Iterable[Node],
-        X: Any,
-        y: Any,
-        evaluated: dict[int, Any],
-        fitted: dict[str, Any],
-    ) -> None:
-        for node in nodes:
-            if not self.wanted.isdisjoint(node.candidates):
-                self._visit_node(node, X, y, evaluated, fitted)
+    def _visit(self, families: list[Family], rows: _Rows) -> None:
+        if all(node.takes_an_array for family in families for node in family.nodes):
+            evaluated = {number: as_plain_numbers(X) for number, X in rows.evaluated.items()}
+            rows = replace(rows, X=as_plain_numbers(rows.X), evaluated=evaluated)
+        for family in families:
+            nodes = [node for node in family.nodes if not self.wanted.isdisjoint(node.candidates)]
+            left, crash = (
+                self._sweep(family, nodes, rows) if family.sweep and nodes else (nodes, "")
+            )
+            failures = sum(len(outcome.failures) for outcome in self.outcomes)
+            for node in left:
+                self._fit(node, rows)
+            if crash and failures == sum(len(outcome.failures) for outcome in self.outcomes):
+                self.outcomes[0].crashed_sweeps[family.plugin] = crash
 
-    def _visit_node(
-        self, node: Node, X: Any, y: Any, evaluated: dict[int, Any], fitted: dict[str, Any]
-    ) -> None:
-        started = time.perf_counter()
+    def _sweep(self, family: Family, nodes: list[Node], rows: _Rows) -> tuple[list[Node], str]:
+        """Give the nodes that the sweep did not answer for, and its error if it raised."""
+        left, crash = dict(enumerate(nodes)), ""
+        answers = self._answers(family, nodes, rows)
+        while True:
+            started = perf_counter()
+            try:
+                position, model, output = next(answers)
+                node = left[position]
+            except StopIteration:
+                break
+            except Exception as error:
+                crash = cause_of(error)
+                break
+            self._clock(node, perf_counter() - started)
+            errors = self._advance(node, model, replace(rows, X=output))
+            # A plain fit tells a fault of the stand-in from one of the step.
+            if errors:
+                crash = cause_of(next(iter(errors.values())))
+            else:
+                del left[position]
+        return list(left.values()), crash
+
+    def _answers(self, family: Family, nodes: list[Node], rows: _Rows) -> Iterator[Fitted]:
+        assert family.sweep is not None
+        weights = fit_arguments(nodes[0], self.scheme, self.train).get("sample_weight")
+        seed_global_generator(self.scheme.seed)
+        yield from family.sweep.run(batch_of(nodes, rows.X, rows.y, weights, self.memo))
+
+    def _fit(self, node: Node, rows: _Rows) -> None:
+        started = perf_counter()
         try:
-            step, X, y = self._fit(node, X, y)
+            step, X, y = fit_step(node, rows.X, rows.y, self.scheme, self.train)
         except Exception as error:
-            for number in evaluated:
-                self._fail(number, node.candidates, node.step, error)
-            return
+            errors = dict.fromkeys(rows.evaluated, error)
+            for number in errors:
+                self.outcomes[number].unfitted.update(node.candidates)
+        else:
+            self._clock(node, perf_counter() - started)
+            errors = self._advance(node, step, replace(rows, X=X, y=y))
+        for number, failure in errors.items():
+            task, outcome = self.tasks[number], self.outcomes[number]
+            cause = explain(failure, node.step, self.scheme.data, task.split)
+            outcome.failures |= dict.fromkeys(task.candidates.intersection(node.candidates), cause)
+            outcome.scores[node.candidates] = np.nan
+
+    def _clock(self, node: Node, seconds: float) -> None:
         for outcome in self.outcomes:
-            outcome.fit_seconds[node.candidates] += time.perf_counter() - started
-        fitted = {**fitted, node.path: step}
-        passed_on = {}
-        for number, rows in evaluated.items():
+            outcome.fit_seconds[node.candidates] += seconds
+
+    def _advance(self, node: Node, step: Any, rows: _Rows) -> dict[int, Exception]:
+        """Pass the evaluation rows through a fitted step, and go on. Give each task's error."""
+        is_exposed = node.writes and self.has_own_scorer
+        fitted = {**rows.fitted, node.path: with_fresh_input(step) if is_exposed else step}
+        passed_on, errors = {}, {}
+        for number, X in rows.evaluated.items():
+            started = perf_counter()
             try:
                 if node.role == "model":
-                    self._score(number, node, rows, fitted)
+                    self._score(number, node, X, fitted)
                 elif node.role == "sampler":
-                    passed_on[number] = rows
+                    passed_on[number] = X
                 else:
-                    passed_on[number] = step.transform(fresh(rows) if node.writes else rows)
+                    passed_on[number] = step.transform(fresh(X) if node.writes else X)
             except Exception as error:
-                self._fail(number, node.candidates, node.step, error)
+                errors[number] = error
+            self.outcomes[number].score_seconds[node.candidates] += perf_counter() - started
         if passed_on:
-            self._visit(node.children.values(), X, y, passed_on, fitted)
+            self._visit(node.children, _Rows(rows.X, rows.y, passed_on, fitted))
+        return errors
 
-    def _fit(self, node: Node, X: Any, y: Any) -> tuple[Any, Any, Any]:
-        """Give the fitted step, with the rows and labels that it passes on."""
-        step = clone(node.step, safe=False)
-        redraw = {each.record.path: each.redraw_from for each in node.hidden if each.redraw_from}
-        if redraw:
-            hand_over_splits(step, node.path, redraw, self.scheme, self.train)
-        arguments = of_training_rows(node.arguments, self.data, self.train)
-        if node.weights_as and self.data.weights is not None:
-            arguments[node.weights_as] = self.data.weights[self.train]
-        X, labels = (fresh(X), fresh(y)) if node.writes else (X, y)
-        # Steps with no random_state of their own, such as TargetEncoder, draw from here.
-        np.random.seed(self.scheme.seed)  # noqa: NPY002
-        with config_context(enable_metadata_routing=True) if node.routed else nullcontext():
-            if node.role == "sampler":
-                return step, *step.fit_resample(X, labels, **arguments)
-            if node.role == "model":
-                if library_of(step) == "xgboost" and self._skips_a_class(labels):
-                    step = _Renumbered(step)
-                step.fit(X, labels, **arguments)
-                return step, None, None
-            if hasattr(step, "fit_transform"):
-                return step, step.fit_transform(X, labels, **arguments), y
-            return step, step.fit(X, labels, **arguments).transform(X), y
-
-    def _skips_a_class(self, y: Any) -> bool:
-        if self.data.classes is None:
-            return False
-        present = np.unique(y)
-        return not np.array_equal(present, np.arange(len(present)))
-
-    def _score(self, number: int, node: Node, rows: Any, fitted: dict[str, Any]) -> None:
+    def _score(self, number: int, node: Node, X: Any, fitted: dict[str, Any]) -> None:
         task, outcome, model = self.tasks[number], self.outcomes[number], fitted[node.path]
         candidates = [each for each in node.candidates if each in task.candidates]
         if not candidates:
@@ -156,47 +168,32 @@ class _Walk:
 
         def output(method: str) -> Any:
             if method not in outputs:
-                outputs[method] = getattr(model, method)(fresh(rows) if node.writes else rows)
+                outputs[method] = getattr(model, method)(fresh(X) if node.writes else X)
             return outputs[method]
 
-        kept, test = task.keep.intersection(candidates), task.split.test
-        for column, scorer in enumerate(self.scorers):
+        data, test, kept = self.data, task.split.test, task.keep.intersection(candidates)
+        for column, scorer in enumerate(task.scorers):
             if scorer.methods:
                 method = scorer.method_of(model)
-                response = scorer.response(output(method), method, model, self.data)
-                score = scorer.of_response(response, self.data, test)
+                response = scorer.response(output(method), method, model, data)
+                score = scorer.of_response(response, data, test)
                 if column == 0:
                     outcome.responses |= dict.fromkeys(kept, response)
             else:
                 whole = assemble(self.tree.candidates[candidates[0]].estimator, fitted)
-                score = scorer.of_model(
-                    whole, self.data.features(test, self.train), self.data, test
-                )
+                score = scorer.of_model(whole, data.features(test, self.train), data, test)
             if not math.isfinite(score):
-                raise ValueError(f"{scorer.metric.label} came out as {score}")
+                raise UndefinedScore(f"{scorer.metric.label} came out as {score}")
             outcome.scores[candidates, column] = score
         if kept and hasattr(model, "predict"):
-            outcome.predictions |= dict.fromkeys(kept, np.asarray(output("predict")))
+            outcome.predictions |= dict.fromkeys(kept, self._named(np.asarray(output("predict"))))
+        if kept and task.keeps_scores and data.classes is not None:
+            for method in [each for each in _CLASS_SCORES if hasattr(model, each)][:1]:
+                scores = by_class(np.asarray(output(method)), method, model, data.classes)
+                outcome.class_scores |= dict.fromkeys(kept, (method, scores))
 
-    def _fail(self, number: int, candidates: list[int], step: Any, error: Exception) -> None:
-        task, outcome = self.tasks[number], self.outcomes[number]
-        failed = task.candidates.intersection(candidates)
-        outcome.failures |= dict.fromkeys(failed, explain(error, step, self.data, task.split))
-        outcome.scores[candidates] = np.nan
-
-
-class _Renumbered:
-    """Fits XGBoost, which wants classes 0, 1, 2 and so on, to labels that are not."""
-
-    def __init__(self, model: Any) -> None:
-        self.model = model
-
-    def fit(self, X: Any, y: Any, **arguments: Any) -> None:
-        self.classes_, numbers = np.unique(y, return_inverse=True)
-        self.model.fit(X, numbers, **arguments)
-
-    def predict(self, X: Any) -> Array:
-        return np.asarray(self.classes_[self.model.predict(X)])
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.model, name)
+    def _named(self, predictions: Array) -> Array:
+        classes = self.scheme.data.classes
+        if classes is None or self.data is self.scheme.data:
+            return predictions
+        return np.asarray(np.sort(classes)[predictions])

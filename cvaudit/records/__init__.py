@@ -22,10 +22,12 @@ from cvaudit.records.summaries import (
     SearchSummary,
     Validation,
 )
+from cvaudit.records.sweep import Batch, Fitted, Sweep
 
 __all__ = [
     "Array",
     "Baseline",
+    "Batch",
     "CandidateSummary",
     "CheckResult",
     "DataSummary",
@@ -33,6 +35,7 @@ __all__ = [
     "Estimate",
     "Evidence",
     "Finding",
+    "Fitted",
     "FoldSummary",
     "Groups",
     "HeldOut",
@@ -47,6 +50,7 @@ __all__ = [
     "Split",
     "Step",
     "StepRole",
+    "Sweep",
     "Times",
     "Validation",
 ]

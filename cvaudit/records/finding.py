@@ -35,8 +35,8 @@ class Finding:
     columns
         The columns at fault, the likeliest first.
     voids_guarantee
-        True when the evaluation rows are not independent of what the model learned from, so
-        that no guaranteed statement about the score can stand.
+        True when the score says nothing about real use, so that no guaranteed statement about
+        it can stand.
     """
 
     kind: str

@@ -37,7 +37,7 @@ class FoldSummary:
     """One outer split.
 
     `params` is the candidate chosen for it. `roles` has one letter for each of up to 120 evenly
-    spaced rows: "t" trained, "e" evaluated, "b" both, "." neither.
+    spaced rows: "t" trained, "e" evaluated, "b" both (by group: its group is), "." neither.
     """
 
     score: float
@@ -55,13 +55,15 @@ class Validation:
     """One set of outer splits, with the estimate it gave.
 
     `population` is a sentence on whom the estimate is for, and `entities` the same in a word.
-    `row_order` is how the rows are lined up in each fold's `roles`.
+    `row_order` is how the rows are lined up in each fold's `roles`. `voided` says that a finding
+    leaves the score without meaning.
     """
 
     description: str
     population: str
     entities: Literal["new", "known"] | None
     row_order: Literal["position", "group", "time"]
+    voided: bool
     estimate: Estimate
     folds: tuple[FoldSummary, ...]
 

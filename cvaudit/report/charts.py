@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cvaudit.records import Estimate, FoldSummary, Metric, Validation
-from cvaudit.report import judgement, phrases
+from cvaudit.report import phrases
 from cvaudit.report.scale import Scale, Tick, spread
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def interval_chart(report: Report, validations: tuple[Validation, ...]) -> Inter
     entries: list[tuple[str, Shape, Estimate]] = []
     for validation in validations:
         name = phrases.validation_name(validation) if len(validations) > 1 else "Model"
-        void = judgement.is_void(report, validation)
+        void = validation.voided
         entries.append((name, "void" if void else "model", validation.estimate))
     _, shape, quoted = entries[-1]
     if shape != "void":
@@ -103,7 +103,7 @@ def fold_chart(report: Report, validation: Validation, most: int) -> FoldChart:
     ]
     return FoldChart(
         validation=validation,
-        void=judgement.is_void(report, validation),
+        void=validation.voided,
         rows=rows,
         estimate=_place(estimate.value, metric, scale),
         ticks=scale.ticks(room=28),

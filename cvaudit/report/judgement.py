@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from cvaudit.records import Finding, Validation
+from cvaudit.records import Finding
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
 VOID = "not trustworthy"
-
-# The findings belong to one validation only. Each one's own fate shows in this caveat.
-_WITHDRAWN = "the score may be too good"
 
 _NO_WIN = {
     "not shown": "the model is not shown to beat the baseline",
@@ -46,16 +43,9 @@ def headline(report: Report) -> Headline:
     return Headline("good", f"No leak was found{win}.", tally)
 
 
-def is_void(report: Report, validation: Validation) -> bool:
-    """Tell whether the findings leave this validation's score without meaning."""
-    # A proxy leaves the rows independent, yet no split of them says anything about real use.
-    has_proxy = any(_is_serious(each) and each.kind == "target-proxy" for each in report.findings)
-    return has_proxy or any(_WITHDRAWN in caveat for caveat in validation.estimate.caveats)
-
-
 def warning(report: Report) -> str:
     """Give the sentence that must come before the estimate to quote, if there is one."""
-    if report.validations and is_void(report, report.validations[-1]):
+    if report.validations and report.validations[-1].voided:
         return "Do not quote this score: it may look better than the model really is."
     return ""
 

@@ -83,7 +83,7 @@ def _estimate(report: Report) -> Iterator[RenderableType]:
         facts.append(("Splits", quoted.description))
     else:
         for validation in report.validations:
-            void = f", {judgement.VOID}" if judgement.is_void(report, validation) else ""
+            void = f", {judgement.VOID}" if validation.voided else ""
             summary = f"{phrases.brief(validation.estimate)}{void}; {validation.description}"
             facts.append((phrases.validation_name(validation), summary))
     if baseline:

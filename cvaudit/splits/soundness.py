@@ -10,7 +10,7 @@ from cvaudit.splits.plan import Plan
 from cvaudit.wording import counted, listed, option
 
 _FAULTS = {
-    "overlap": "has the same rows on both sides. Pass splits that keep each row on one side",
+    "overlap": "has some rows on both sides. Pass splits that keep each row on one side",
     "groups": (
         "has rows of one group on both sides. Pass a number of folds, or a splitter such as "
         "GroupKFold, to keep each group together"

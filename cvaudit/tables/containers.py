@@ -1,7 +1,7 @@
 """Take rows and columns from features in whichever container they came."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 import narwhals as nw
 import numpy as np
@@ -17,7 +17,7 @@ from cvaudit.wording import suggestion
 def indexable(X: Any) -> Any:
     """Give X as it is, or as the nearest container whose rows can be taken."""
     if sparse.issparse(X):
-        return X.tocsr()
+        return cast(Any, X).tocsr()
     if isinstance(X, str | bytes | dict | set) or not hasattr(X, "__len__"):
         raise InputError(
             f"X is a {type(X).__name__}, whose rows cannot be counted. Pass the rows themselves: "

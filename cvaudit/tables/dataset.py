@@ -1,6 +1,6 @@
 """The Dataset: the caller's rows, checked and lined up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,13 @@ class Dataset:
     def features(self, rows: Array, train: Array) -> Any:
         """Give a copy of these rows, for a model that learns from `train`."""
         return _square(self.X, rows, train) if self.pairwise else take(self.X, rows)
+
+    def with_numbered_labels(self) -> "Dataset":
+        """Give each class its place in sorted order for a label, which is cheaper than text."""
+        assert self.classes is not None
+        numbers = np.argsort(np.argsort(self.classes))
+        labels = numbers[self.target]
+        return replace(self, y=labels, labels=labels, classes=numbers)
 
     def class_label(self, number: int) -> Any:
         assert self.classes is not None

@@ -1,11 +1,14 @@
 """A short digest that tells whether two runs had the same data."""
 
+from typing import Any
+
 import joblib
 import numpy as np
 import pandas as pd
 import xxhash
 from scipy import sparse
 
+from cvaudit.records import Array
 from cvaudit.tables.containers import as_frame
 from cvaudit.tables.dataset import Dataset
 
@@ -15,7 +18,8 @@ def fingerprint(data: Dataset) -> str:
     digest = xxhash.xxh3_64()
     frame = as_frame(data.X)
     if sparse.issparse(data.X):
-        arrays = [data.X.data, data.X.indices.astype(np.int64), data.X.indptr.astype(np.int64)]
+        matrix: Any = data.X
+        arrays: list[Array] = [matrix.data, matrix.indices.astype(int), matrix.indptr.astype(int)]
     elif frame is None:
         arrays = [np.frombuffer(joblib.hash(data.X).encode(), dtype=np.uint8)]
     else:

@@ -23,7 +23,7 @@ def require_present(values: pd.Series, purpose: str) -> None:
 def naive_dates(values: pd.Series) -> pd.Series | None:
     """Give a column of dates as naive datetime64, or None if it holds something else."""
     if isinstance(values.dtype, pd.PeriodDtype):
-        return values.dt.to_timestamp()
+        return pd.Series(values.dt.to_timestamp())
     if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.kind == "M":
         values = values.astype(object)
     if not is_datetime64_any_dtype(values):
@@ -36,7 +36,7 @@ def naive_dates(values: pd.Series) -> pd.Series | None:
     # Local midnights are whole days apart on the wall clock; other times repeat on it.
     wall_clock = values.dt.tz_localize(None)
     at_midnight = (wall_clock == wall_clock.dt.normalize()) | wall_clock.isna()
-    return wall_clock if at_midnight.all() else values.dt.tz_convert(None)
+    return pd.Series(wall_clock if at_midnight.all() else values.dt.tz_convert(None))
 
 
 def time_values(values: pd.Series) -> Array:

@@ -134,6 +134,7 @@ def _warning(reasons: dict[str, str], n: int) -> list[Finding]:
             fix=f"Find out when {listed(quoted(list(reasons)))} {gets} values. If that is with or "
             f"after the outcome, or from it, drop the {them} and audit again.",
             columns=tuple(reasons),
+            voids_guarantee=True,
         )
     ]
 

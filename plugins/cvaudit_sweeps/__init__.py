@@ -1,0 +1,1 @@
+"""The built-in sweeps: one piece of work that answers exactly for several candidates."""
