@@ -61,11 +61,13 @@ def leaky():
     return cvaudit.audit(LogisticRegression(), X, y, scoring="accuracy")
 
 
-def audit_own_folds(declared):
+def audit_own_folds(declared, proxy=False):
     rng = np.random.default_rng(0)
     patient = np.repeat(np.arange(40), 5)
     X = features(rng, 40).iloc[patient].reset_index(drop=True) + 0.1 * features(rng, 200)
     y = (rng.normal(size=40) > 0)[patient]
+    if proxy:
+        X["outcome"] = y + rng.normal(scale=0.01, size=200)
     folds = KFold(5, shuffle=True, random_state=0)
     if declared:
         return cvaudit.audit(KNeighborsClassifier(3), X, y, groups=patient, cv=folds)
@@ -76,6 +78,12 @@ def audit_own_folds(declared):
 def own_split():
     """The user's folds cut through the declared groups."""
     return audit_own_folds(declared=True)
+
+
+@pytest.fixture(scope="session")
+def own_split_with_proxy():
+    """As `own_split`, with a column that gives the label away on any split."""
+    return audit_own_folds(declared=True, proxy=True)
 
 
 @pytest.fixture(scope="session")

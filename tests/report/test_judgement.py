@@ -48,8 +48,8 @@ def test_a_pass_that_lets_warnings_through_still_warns(leaky, words):
     assert "Do not quote this score" in text
 
 
-def test_a_leak_that_no_split_repairs_voids_the_second_estimate_too(own_split, leaky, words):
-    text = words(replace(own_split, findings=own_split.findings + leaky.findings))
+def test_a_leak_that_no_split_repairs_voids_the_second_estimate_too(own_split_with_proxy, words):
+    text = words(own_split_with_proxy)
 
     assert "Do not quote this score" in text
     assert "A sound estimate is beside it." not in text
