@@ -6,6 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cvaudit.auditor import audit as audit
     from cvaudit.bounds import interval as interval
+    from cvaudit.diagnostics import bias_variance as bias_variance
+    from cvaudit.diagnostics import complexity_curve as complexity_curve
+    from cvaudit.diagnostics import cross_check as cross_check
+    from cvaudit.diagnostics import holdout_spread as holdout_spread
+    from cvaudit.diagnostics import learning_curve as learning_curve
+    from cvaudit.diagnostics import permutation_test as permutation_test
     from cvaudit.engine.nested import nested_cv as nested_cv
     from cvaudit.engine.result import NestedResult as NestedResult
     from cvaudit.engine.search import SearchCV as SearchCV
@@ -17,6 +23,12 @@ if TYPE_CHECKING:
     from cvaudit.errors import PluginError as PluginError
     from cvaudit.errors import SplitError as SplitError
     from cvaudit.hookspecs import hookimpl as hookimpl
+    from cvaudit.methods.bootstrap import bootstrap as bootstrap
+    from cvaudit.methods.compare import compare_models as compare_models
+    from cvaudit.methods.comparison import Comparison as Comparison
+    from cvaudit.methods.leave_one_out import leave_one_out as leave_one_out
+    from cvaudit.methods.out_of_bag import BootstrapResult as BootstrapResult
+    from cvaudit.methods.out_of_bag import bootstrap_error as bootstrap_error
     from cvaudit.records import Batch as Batch
     from cvaudit.records import Estimate as Estimate
     from cvaudit.records import Evidence as Evidence
@@ -37,6 +49,14 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "auditor": ["audit"],
     "bounds": ["interval"],
+    "diagnostics": [
+        "bias_variance",
+        "complexity_curve",
+        "cross_check",
+        "holdout_spread",
+        "learning_curve",
+        "permutation_test",
+    ],
     "engine.nested": ["nested_cv"],
     "engine.result": ["NestedResult"],
     "engine.search": ["SearchCV"],
@@ -50,6 +70,11 @@ _NAMES_BY_MODULE = {
         "SplitError",
     ],
     "hookspecs": ["hookimpl"],
+    "methods.bootstrap": ["bootstrap"],
+    "methods.compare": ["compare_models"],
+    "methods.comparison": ["Comparison"],
+    "methods.leave_one_out": ["leave_one_out"],
+    "methods.out_of_bag": ["BootstrapResult", "bootstrap_error"],
     "records": [
         "Batch",
         "Estimate",

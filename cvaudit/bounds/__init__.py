@@ -1,8 +1,9 @@
 """Intervals around held-out scores, each labelled guaranteed or approximate."""
 
 from cvaudit.bounds.design import Design
+from cvaudit.bounds.left_out import left_out
 from cvaudit.bounds.losses import interval
 from cvaudit.bounds.scores import difference, estimate
 from cvaudit.bounds.statements import without_guarantee
 
-__all__ = ["Design", "difference", "estimate", "interval", "without_guarantee"]
+__all__ = ["Design", "difference", "estimate", "interval", "left_out", "without_guarantee"]

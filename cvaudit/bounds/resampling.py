@@ -26,10 +26,10 @@ _BATCH_CELLS = 100_000
 Rescore = Callable[[Array], float]
 
 
-def time_blocks(time: Array) -> Array:
+def time_blocks(time: Array, count: int = TIME_BLOCKS) -> Array:
     """Number each row by its stretch of time."""
     blocks = np.empty(len(time), dtype=np.intp)
-    for block, rows in enumerate(np.array_split(np.argsort(time, kind="stable"), TIME_BLOCKS)):
+    for block, rows in enumerate(np.array_split(np.argsort(time, kind="stable"), count)):
         blocks[rows] = block
     return blocks
 
@@ -129,6 +129,13 @@ def bca(
     scores = scores[np.isfinite(scores)]
     if len(scores) < SCORE_RESAMPLES / 2:
         return UNKNOWN
+    return at_least_t(bca_of(scores, score, rescore, units, risk, unit), score, cautious_size, risk)
+
+
+def bca_of(
+    scores: Array, score: float, rescore: Rescore, units: Array, risk: float, unit: str
+) -> Bound:
+    """Give the BCa interval from the finite scores of resamples that are already drawn."""
     method = "BCa bootstrap" if unit == "row" else f"BCa bootstrap of {unit}s"
     if is_flat(scores):
         return Bound(score, score, method, 0.0, caveat=no_spread("resample"))
@@ -139,12 +146,15 @@ def bca(
     # Past its pole the correction would swap the two tails.
     damping = np.maximum(1 - _acceleration(rescore, units) * shifted, 1e-9)
     low, high = np.quantile(scores, special.ndtr(bias + shifted / damping))
-    error = float(scores.std(ddof=1))
-    bound = Bound(low, high, method, error)
-    if cautious_size is None:
+    return Bound(low, high, method, float(scores.std(ddof=1)))
+
+
+def at_least_t(bound: Bound, score: float, size: int | None, risk: float) -> Bound:
+    """Stretch a bootstrap interval over the t interval that rests on `size` units, if given."""
+    if size is None or not bound.standard_error:
         return bound
-    unbiased = error * math.sqrt(cautious_size / (cautious_size - 1))
-    return bound.covering(student(score, unbiased, cautious_size, risk, method))
+    unbiased = bound.standard_error * math.sqrt(size / (size - 1))
+    return bound.covering(student(score, unbiased, size, risk, bound.method))
 
 
 def jackknife(score: float, rescore: Rescore, units: Array, risk: float, unit: str) -> Bound:

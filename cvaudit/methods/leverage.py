@@ -1,0 +1,109 @@
+"""Leave-one-out predictions of least squares and ridge, from a single decomposition."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from cvaudit.engine.procedure import Procedure
+from cvaudit.errors import NotApplicable
+from cvaudit.methods.linear_steps import Features, fixed_features
+from cvaudit.methods.preparation import rows_by_unit
+from cvaudit.records import Array
+
+EPSILON = float(np.finfo(float).eps)
+# The residual is divided by 1 - leverage, which magnifies rounding as it nears 0.
+_LEAST_SLACK = 1e-6
+# How many times clear of a solver's cut-off a singular value must stay.
+_CLEARANCE = 10
+# Ridge solves the normal equations, which lose digits with this ratio of their eigenvalues.
+_LEAST_RIDGE_RATIO = 1e-10
+_ILL_CONDITIONED = (
+    "the features are so nearly collinear, or so unlike in scale, that each fit rounds or "
+    "drops a direction in its own way"
+)
+
+
+def directions_of(matrix: Array, *, intercept: bool) -> tuple[Array, Array]:
+    """Give the left singular vectors and the singular values, centred if there is an intercept."""
+    centred = np.subtract(matrix, matrix.mean(axis=0) if intercept else 0.0, order="F")
+    vectors, sizes, _ = linalg.svd(
+        centred, full_matrices=False, overwrite_a=True, check_finite=False
+    )
+    return vectors, sizes
+
+
+def with_constant(vectors: Array, *, intercept: bool) -> Array:
+    """Add the intercept's direction, of length 1, to centred ones."""
+    count = len(vectors)
+    return np.column_stack([np.full(count, count**-0.5), vectors]) if intercept else vectors
+
+
+def predict_left_out(procedure: Procedure, units: Array) -> Array:
+    """Predict each unit as a model fitted on the others would, with NaN where that is in doubt.
+
+    Raises NotApplicable, with the reason, if no unit can be answered for.
+    """
+    data, nodes = procedure.data, procedure.tree.nodes
+    model = nodes[-1].step
+    features = fixed_features(nodes, data.X, int(np.bincount(units).max()))
+    vectors, sizes = directions_of(features.matrix, intercept=model.fit_intercept)
+    if hasattr(model, "alpha"):
+        shrinkage, least_slack = _ridge(sizes, np.asarray(model.alpha, dtype=float).item())
+    else:
+        shrinkage, least_slack = _least_squares(sizes, model, features)
+    # The hat matrix is root @ root.T.
+    root = with_constant(vectors[:, : len(shrinkage)] * shrinkage, intercept=model.fit_intercept)
+    target = data.target - (data.target.mean() if model.fit_intercept else 0)
+    residuals = target - root @ (root.T @ target)
+
+    least_slack = max(least_slack, _LEAST_SLACK)
+    errors = np.full(len(units), np.nan)
+    if data.groups is None:
+        slack = 1 - np.einsum("ij,ij->i", root, root)
+        np.divide(residuals, slack, out=errors, where=slack > least_slack)
+    else:
+        for rows in rows_by_unit(units):
+            errors[rows] = _group_errors(root[rows], residuals[rows], least_slack)
+    if np.isnan(errors).all():
+        raise NotApplicable("the fit all but passes through every row, or is nearly singular")
+    return np.asarray(data.target - errors)
+
+
+def _group_errors(root: Array, residuals: Array, least_slack: float) -> Array | float:
+    """Solve (I - H) errors = residuals, where H is the group's block of the hat matrix."""
+    vectors, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    slack = 1 - sizes**2
+    if slack.min(initial=1) <= least_slack:
+        return np.nan
+    return np.asarray(residuals + vectors @ (sizes**2 / slack * (vectors.T @ residuals)))
+
+
+def _ridge(sizes: Array, alpha: float) -> tuple[Array, float]:
+    """Give each direction's weight, and the least 1 - leverage that keeps a refit accurate."""
+    eigenvalues = sizes**2 + alpha
+    if eigenvalues[-1] <= _LEAST_RIDGE_RATIO * eigenvalues[0]:
+        raise NotApplicable(_ILL_CONDITIONED)
+    return sizes / np.sqrt(eigenvalues), _LEAST_RIDGE_RATIO * eigenvalues[0] / eigenvalues[-1]
+
+
+def _least_squares(sizes: Array, model: Any, features: Features) -> tuple[Array, float]:
+    """Give a weight for each real direction, and the least 1 - leverage that keeps them all.
+
+    LinearRegression drops the directions below a cut-off, which is `tol` or a multiple of the
+    rounding error, by version. Each must be clearly above both, or mere rounding below both.
+    """
+    if not sizes[0]:
+        return np.ones(0), 0.0
+    rounding = max(features.matrix.shape) * EPSILON
+    lower, upper = sorted((rounding, getattr(model, "tol", rounding)))
+    shares = sizes / sizes[0]
+    real, void = shares[shares > lower / 2], shares[shares <= lower / 2]
+    with np.errstate(over="ignore"):
+        needed = _CLEARANCE * max(upper, 1e-9) * np.float64(features.swing) ** features.power
+    if real[-1] <= needed or void.max(initial=0) > 1e-8 * real[-1]:
+        raise NotApplicable(_ILL_CONDITIONED)
+    # Leaving out a unit shrinks a singular value, or a column's spread, by sqrt(slack) at most.
+    keeps_real = (needed / real[-1]) ** (2 / (1 + features.power))
+    drops_void = (void.max(initial=0) / lower) ** (2 / (1 + features.power)) if lower else 0.0
+    return np.ones(len(real)), float(max(keeps_real, drops_void))
