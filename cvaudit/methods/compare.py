@@ -34,6 +34,7 @@ def compare_models(
     holdout: float | None = 0.5,
     loo: bool | None = None,
     nested: bool = True,
+    inner: Any = None,
     groups: Any = None,
     time: Any = None,
     new_groups: bool | None = None,
@@ -69,7 +70,7 @@ def compare_models(
     nested : bool
         Whether to estimate the winner's score by nested cross-validation. With 10 folds that
         takes 45 more fits of each model.
-    groups, time, new_groups, gap, horizon, pos_label, confidence, n_jobs, random_state
+    inner, groups, time, new_groups, gap, horizon, pos_label, confidence, n_jobs, random_state
         As for `nested_cv`.
 
     Returns
@@ -98,7 +99,10 @@ def compare_models(
     options["scoring"] = preparation.default_loss(models[names[0]], X, y) if is_default else scoring
     alone = {name: _prepared_alone(name, models[name], X, y, options) for name in names}
     options |= {"cv": cv, "time": time, "new_groups": new_groups, "gap": gap, "horizon": horizon}
-    procedure = preparation.prepare_models(list(models.values()), X, y, **options)
+    if nested:
+        procedure = preparation.prepare_models(list(models.values()), X, y, inner=inner, **options)
+    else:
+        procedure = preparation.prepare_untuned(list(models.values()), X, y, **options)
     refuse_leaks(procedure.plan)
     if loo:
         preparation.refuse_time(procedure.plan.scheme.time, "Leave-one-out")

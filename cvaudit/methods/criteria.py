@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.utils import check_array
 
 from cvaudit.engine.anatomy import library_of, parts, steps_of
 from cvaudit.engine.procedure import Procedure
-from cvaudit.methods.leverage import EPSILON, directions_of, with_constant
+from cvaudit.methods.leverage import EPSILON, directions_of, rounding_in, with_constant
 from cvaudit.records import Array
 from cvaudit.tables.containers import fresh
 
@@ -54,13 +54,16 @@ def least_squares(procedure: Procedure) -> LeastSquares | None:
     X, target = fresh(procedure.data.X), procedure.data.target
     for step in steps:
         X = clone(step).fit_transform(X, target)
-    if sparse.issparse(X) and math.prod(X.shape) > _MOST_CELLS_TO_FILL:
-        return None
-    matrix = X.toarray() if sparse.issparse(X) else X
-    vectors, sizes = directions_of(check_array(matrix, dtype=float), intercept=model.fit_intercept)
-    real = int((sizes > sizes[0] * max(vectors.shape) * EPSILON).sum())
+    matrix = check_array(X, accept_sparse=True, dtype=[np.float64, np.float32])
+    if hasattr(matrix, "toarray"):
+        if math.prod(matrix.shape) > _MOST_CELLS_TO_FILL:
+            return None
+        matrix = matrix.toarray()
+    vectors, sizes = directions_of(matrix.astype(float), intercept=model.fit_intercept)
+    real = int((sizes > max(sizes[0] * len(vectors) * EPSILON, 10 * rounding_in(matrix))).sum())
     kept = min(real, getattr(clone(model).fit(X, target), "rank_", real))
-    if kept < real and check_array(matrix).dtype == np.float32:
+    if kept < real and matrix.dtype == np.float32:
+        # A direction that is only single-precision rounding was never there to drop.
         real = max(kept, int((sizes > sizes[0] * 10 * np.finfo(np.float32).eps).sum()))
     basis = with_constant(vectors[:, :kept], intercept=model.fit_intercept)
     centred = target - (target.mean() if model.fit_intercept else 0)
@@ -87,11 +90,10 @@ def criteria_of(fits: Sequence[LeastSquares | None], target: Array) -> dict[str,
     rss, rank = np.array([(fit.rss, fit.rank) if fit else (np.nan, np.nan) for fit in fits]).T
     total = mean_alone.rss or np.nan
     # What an exact fit leaves is rounding, whose size must not decide anything.
-    is_noisy = (rss > 1e-20 * total) & (rank < count)
+    rounding = 1e-20 * total
+    is_noisy = (rss > rounding) & (rank < count)
     noise, spare = np.where(is_noisy, rss, np.nan), np.where(rank < count, count - rank, np.nan)
-    deviance = np.where(
-        rss <= 1e-20 * total, -np.inf, count * (np.log(2 * np.pi * noise / count) + 1)
-    )
+    deviance = np.where(rss <= rounding, -np.inf, count * (np.log(2 * np.pi * noise / count) + 1))
     deviance[rank >= count] = np.nan
     largest = np.lexsort((rss, -rank, np.isnan(spare)))[0]
     previous = [mean_alone, *fits[:-1]]
@@ -102,10 +104,7 @@ def criteria_of(fits: Sequence[LeastSquares | None], target: Array) -> dict[str,
         "r2": 1 - rss / total,
         "adj_r2": 1 - (rss / spare) / (total / (count - 1)),
         "p_value": np.array(
-            [
-                _f_test(small, large, 1e-20 * total)
-                for small, large in zip(previous, fits, strict=True)
-            ]
+            [_f_test(small, large, rounding) for small, large in zip(previous, fits, strict=True)]
         ),
     }
 

@@ -18,9 +18,11 @@ _LEAST_SLACK = 1e-6
 _CLEARANCE = 10
 # Ridge solves the normal equations, which lose digits with this ratio of their eigenvalues.
 _LEAST_RIDGE_RATIO = 1e-10
+# A direction must be this many times the features' rounding for two fits to agree on it.
+_CLEAR_OF_ROUNDING = 1e8
 _ILL_CONDITIONED = (
-    "the features are so nearly collinear, or so unlike in scale, that each fit rounds or "
-    "drops a direction in its own way"
+    "the features are so nearly collinear, so unlike in scale or so far from 0 that each fit "
+    "rounds or drops a direction in its own way"
 )
 
 
@@ -31,6 +33,11 @@ def directions_of(matrix: Array, *, intercept: bool) -> tuple[Array, Array]:
         centred, full_matrices=False, overwrite_a=True, check_finite=False
     )
     return vectors, sizes
+
+
+def rounding_in(matrix: Array) -> float:
+    """Give the singular value that rounding alone can make, which grows with a column's offset."""
+    return EPSILON * float(np.linalg.norm(matrix))
 
 
 def with_constant(vectors: Array, *, intercept: bool) -> Array:
@@ -49,7 +56,8 @@ def predict_left_out(procedure: Procedure, units: Array) -> Array:
     features = fixed_features(nodes, data.X, int(np.bincount(units).max()))
     vectors, sizes = directions_of(features.matrix, intercept=model.fit_intercept)
     if hasattr(model, "alpha"):
-        shrinkage, least_slack = _ridge(sizes, np.asarray(model.alpha, dtype=float).item())
+        alpha = np.asarray(model.alpha, dtype=float).item()
+        shrinkage, least_slack = _ridge(sizes, alpha, features)
     else:
         shrinkage, least_slack = _least_squares(sizes, model, features)
     # The hat matrix is root @ root.T.
@@ -79,12 +87,14 @@ def _group_errors(root: Array, residuals: Array, least_slack: float) -> Array | 
     return np.asarray(residuals + vectors @ (sizes**2 / slack * (vectors.T @ residuals)))
 
 
-def _ridge(sizes: Array, alpha: float) -> tuple[Array, float]:
+def _ridge(sizes: Array, alpha: float, features: Features) -> tuple[Array, float]:
     """Give each direction's weight, and the least 1 - leverage that keeps a refit accurate."""
     eigenvalues = sizes**2 + alpha
-    if eigenvalues[-1] <= _LEAST_RIDGE_RATIO * eigenvalues[0]:
+    rounding = _CLEAR_OF_ROUNDING * rounding_in(features.matrix)
+    needed = max(_LEAST_RIDGE_RATIO * eigenvalues[0], rounding**2)
+    if eigenvalues[-1] <= needed:
         raise NotApplicable(_ILL_CONDITIONED)
-    return sizes / np.sqrt(eigenvalues), _LEAST_RIDGE_RATIO * eigenvalues[0] / eigenvalues[-1]
+    return sizes / np.sqrt(eigenvalues), needed / eigenvalues[-1]
 
 
 def _least_squares(sizes: Array, model: Any, features: Features) -> tuple[Array, float]:
@@ -99,8 +109,9 @@ def _least_squares(sizes: Array, model: Any, features: Features) -> tuple[Array,
     lower, upper = sorted((rounding, getattr(model, "tol", rounding)))
     shares = sizes / sizes[0]
     real, void = shares[shares > lower / 2], shares[shares <= lower / 2]
+    floor = max(_CLEARANCE * upper, _CLEAR_OF_ROUNDING * rounding_in(features.matrix) / sizes[0])
     with np.errstate(over="ignore"):
-        needed = _CLEARANCE * max(upper, 1e-9) * np.float64(features.swing) ** features.power
+        needed = floor * np.float64(features.swing) ** features.power
     if real[-1] <= needed or void.max(initial=0) > 1e-8 * real[-1]:
         raise NotApplicable(_ILL_CONDITIONED)
     # Leaving out a unit shrinks a singular value, or a column's spread, by sqrt(slack) at most.

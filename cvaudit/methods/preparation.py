@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,12 @@ def prepare_models(models: Sequence[Any], X: Any, y: Any, **options: Any) -> Pro
 def prepare_on_all_rows(estimator: Any, X: Any, y: Any, **options: Any) -> Procedure:
     """Give a procedure whose one split trains and scores on every row."""
     return prepare_models([estimator], X, y, cv=_AllRows(), **options)
+
+
+def prepare_untuned(models: Sequence[Any], X: Any, y: Any, **options: Any) -> Procedure:
+    """Give a procedure with no inner splits, which the training rows may be too few for."""
+    procedure = prepare_models(models, X, y, inner=_AllRows(), **options)
+    return replace(procedure, plan=replace(procedure.plan, inner=()))
 
 
 def default_loss(estimator: Any, X: Any, y: Any) -> str:
