@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit.auditor import summaries
 from cvaudit.auditor.evidence import evidence_of
+from cvaudit.diagnostics import diagnose, require_usable_threshold, scorecard_of
 from cvaudit.engine.anatomy import is_fitted, parts
 from cvaudit.engine.baselines import Rival, plan_baseline
 from cvaudit.engine.loops import Run, run_nested
@@ -19,7 +20,7 @@ from cvaudit.records import Estimate, Validation
 from cvaudit.report import Report
 from cvaudit.tables.view import View, view_of
 from cvaudit.verdict import Examination, examine
-from cvaudit.wording import option
+from cvaudit.wording import cause_of, option
 
 _LOPSIDED_SHARE = 0.9
 
@@ -34,6 +35,8 @@ class Setting:
 
     baseline: Any = None
     fail_on: str = "warning"
+    threshold: float | None = None
+    thorough: bool = False
     context: pd.DataFrame | None = None
     source: str | None = None
     notes: tuple[str, ...] = ()
@@ -60,6 +63,7 @@ def conduct(request: Request, setting: Setting) -> Report:
             "Pass 'warning' or 'error'."
         )
     procedure = prepare(request, repair=False)
+    require_usable_threshold(setting.threshold, procedure)
     view = view_of(procedure.data, setting.context)
     name = "your split" if procedure.plan.is_users else "cross-validation"
     audited = _Examined(name, procedure, examine(evidence_of(procedure, view)))
@@ -76,7 +80,7 @@ def conduct(request: Request, setting: Setting) -> Report:
             headline, beside = beside, audited
 
     score_baseline = plan_baseline(headline.procedure, setting.baseline)
-    run = run_nested(headline.procedure, compare_rules=True)
+    run = _with_class_scores(headline.procedure, notes)
     try:
         rival = score_baseline()
     except FitError as error:
@@ -92,6 +96,13 @@ def conduct(request: Request, setting: Setting) -> Report:
         except FitError as error:
             notes.append(f"There is no estimate for {beside.name}. {error}")
 
+    try:
+        scorecard = scorecard_of(run, setting.threshold, headline.examination.qualified)
+    except Exception as error:
+        # They are an extra, and the verdict does not rest on them.
+        scorecard = None
+        notes.append(f"The other metrics could not be computed ({cause_of(error)}).")
+
     notes += [*warnings_of(run), *remarks_of(procedure), *_advice(procedure)]
     return Report(
         verdict=audited.examination.verdict(setting.fail_on),
@@ -105,8 +116,23 @@ def conduct(request: Request, setting: Setting) -> Report:
         data=summaries.data_summary(headline.procedure, setting.source),
         notes=tuple(notes),
         blind_spots=_blind_spots(procedure),
-        reproduction=summaries.reproduction(procedure),
+        reproduction=summaries.reproduction(procedure, setting.threshold, setting.thorough),
+        scorecard=scorecard,
+        diagnostics=diagnose(run) if setting.thorough else None,
     )
+
+
+def _with_class_scores(procedure: Procedure, notes: list[str]) -> Run:
+    """Run the procedure, doing without probabilities if it is only they that fail."""
+    try:
+        return run_nested(procedure, compare_rules=True, keep_scores=True)
+    except FitError as error:
+        if procedure.data.classes is None:
+            raise
+        note = f"The model was scored without its probabilities or decision scores. {error}"
+    run = run_nested(procedure, compare_rules=True)
+    notes.append(note)
+    return run
 
 
 def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:

@@ -33,6 +33,8 @@ def audit(
     sample_weight: Any = None,
     params: Mapping[str, Any] | None = None,
     pos_label: Any = None,
+    threshold: float | None = None,
+    thorough: bool = False,
     confidence: float = 0.95,
     fail_on: Literal["warning", "error"] = "warning",
     n_jobs: int | None = None,
@@ -56,6 +58,13 @@ def audit(
         checks, and else the sound one.
     baseline : column name, array or estimator, optional
         What the model has to beat. By default a dummy or, with `time`, a naive forecast.
+    threshold : float, optional
+        Of two classes, the probability from which the error rate, precision, recall and F1 of
+        `report.scorecard` predict the positive one. By default the model's own `predict` decides.
+    thorough : bool
+        Also fill `report.diagnostics`, as `complexity_curve`, `bias_variance`, `learning_curve`,
+        `holdout_spread`, `permutation_test` and `cross_check` would. It takes some 250 times the
+        fits, most of them for the permutation test.
     fail_on : "warning" or "error"
         The mildest finding that fails the audit.
 
@@ -71,4 +80,6 @@ def audit(
     >>> report.verdict, report.baseline.outcome
     ('passed', 'better')
     """
-    return conduct(read_request(locals()), Setting(baseline=baseline, fail_on=fail_on))
+    request = read_request(locals())
+    setting = Setting(baseline=baseline, fail_on=fail_on, threshold=threshold, thorough=thorough)
+    return conduct(request, setting)

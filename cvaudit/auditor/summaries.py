@@ -172,7 +172,7 @@ def search_summary(run: Run, nested: dict[str, Estimate]) -> SearchSummary | Non
     )
 
 
-def reproduction(procedure: Procedure) -> Reproduction:
+def reproduction(procedure: Procedure, threshold: float | None, thorough: bool) -> Reproduction:
     request, data = procedure.request, procedure.data
     versions = {"cvaudit": version("cvaudit"), "Python": platform.python_version()}
     libraries = ["sklearn", "numpy", "scipy", "pandas", library_of(data.X)]
@@ -192,6 +192,8 @@ def reproduction(procedure: Procedure) -> Reproduction:
         **request.spans.given(),
         "new_groups": request.new_groups,
         "pos_label": request.pos_label,
+        "threshold": threshold,
+        "thorough": thorough or None,
         "confidence": request.confidence,
     }
     return Reproduction(

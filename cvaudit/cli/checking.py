@@ -112,6 +112,8 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
     setting = Setting(
         baseline=_baseline(flags["baseline"], frame),
         fail_on=flags["fail_on"],
+        threshold=flags["threshold"],
+        thorough=flags["thorough"],
         context=frame.drop(columns=[target, *X.columns]),
         source=source,
         notes=tuple(notes),

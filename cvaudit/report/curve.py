@@ -127,7 +127,7 @@ def _panel(
         if candidate.score is not None and candidate.params.get(parameter.name) in xs
     }
     key = dict(zip(string.ascii_uppercase, values, strict=False)) if lettered else {}
-    ticks = _ticks(list(xs.values()), list(key) or [_short(value) for value in values])
+    ticks = thinned_ticks(list(xs.values()), list(key) or [short(value) for value in values])
     # In a random search all parameters change from one value to the next: a line would mislead.
     scattered = len(search.parameters) > 1 and len(parameter.values) == len(search.candidates)
     joined = parameter.ordered and not scattered
@@ -145,7 +145,7 @@ def _panel(
     )
 
 
-def _short(value: str) -> str:
+def short(value: str) -> str:
     try:
         return min(value, f"{float(value):.3g}", key=len)
     except ValueError:
@@ -154,13 +154,13 @@ def _short(value: str) -> str:
 
 def _needs_letters(values: tuple[str, ...]) -> bool:
     """Numbers can go unlabelled between their neighbours. Names that do not fit cannot."""
-    labels = [_short(value) for value in values]
+    labels = [short(value) for value in values]
     names = [label for label in labels if label[:1] not in "-0123456789" and label != "None"]
     longest = max(map(len, labels), default=0)
     return (longest + 1) * len(values) > AXIS_CHARACTERS and (len(names) > 1 or longest > 9)
 
 
-def _ticks(xs: list[float], labels: list[str]) -> list[Tick]:
+def thinned_ticks(xs: list[float], labels: list[str]) -> list[Tick]:
     needed = len(labels) * (max(map(len, labels), default=0) + 1)
     every = max(1, math.ceil(needed / AXIS_CHARACTERS))
     return [Tick(x, label) for x, label in zip(xs, labels, strict=True)][::every]

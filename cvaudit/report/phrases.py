@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from cvaudit.records import (
     DataSummary,
+    Diagnostics,
     Estimate,
     Finding,
+    Measure,
     Metric,
     SearchSummary,
     Validation,
@@ -20,10 +22,14 @@ Fact = tuple[str, str]
 
 NO_ESTIMATE = "No score was computed."
 NO_FINDINGS = "No check found anything to fix."
+SHARED_FLAW = "What spoils the estimate spoils these figures too."
+SKIPPED = "Left out"
 TITLES = {
     "estimate": "Estimate",
     "findings": "Findings",
+    "scorecard": "Other metrics",
     "search": "Search",
+    "diagnostics": "A closer look",
     "data": "What was scored",
     "checks": "Checks",
     "notes": "Notes",
@@ -72,6 +78,35 @@ def brief(estimate: Estimate) -> str:
 def direction(metric: Metric) -> str:
     """Say which way is better, for the sign that people say the score with."""
     return f"{'higher' if metric.higher_is_better != metric.negated else 'lower'} is better"
+
+
+def measure_name(measure: Measure) -> str:
+    """Name a metric, and say so if it is pooled."""
+    return capitalised(measure.label) + (" (pooled)" if measure.pooled else "")
+
+
+def measure_range(estimate: Estimate) -> str:
+    """Write a metric's interval, unless it has no width, which would promise too much."""
+    if estimate.low == estimate.high:
+        return "no spread to give a range from"
+    return f"{span(estimate)}, {backing(estimate)}"
+
+
+def aim(measure: Measure) -> str:
+    """Say what a good value is. The pooled measures are both ratios."""
+    if measure.estimate is None:
+        return ""
+    return "1 is best" if measure.pooled else direction(measure.estimate.metric)
+
+
+def undefined(measure: Measure) -> str:
+    """Say why a metric has no value."""
+    return f"Undefined. {measure.reason}"
+
+
+def skipped(diagnostics: Diagnostics) -> list[Fact]:
+    """Say why each diagnostic that is missing was not run."""
+    return [(title, why) for _, title, why in diagnostics.sections() if isinstance(why, str)]
 
 
 def validation_name(validation: Validation) -> str:

@@ -9,9 +9,11 @@ from cvaudit.records import (
     Baseline,
     CheckResult,
     DataSummary,
+    Diagnostics,
     Estimate,
     Finding,
     Reproduction,
+    Scorecard,
     SearchSummary,
     Validation,
 )
@@ -42,6 +44,8 @@ class Report:
         Things that cvaudit did, or met, that a reader should know.
     blind_spots
         What an audit of this kind cannot see.
+    scorecard, diagnostics
+        The last validation's other metrics, and what a thorough audit adds.
     """
 
     verdict: Literal["passed", "failed", "inconclusive"]
@@ -54,6 +58,8 @@ class Report:
     notes: tuple[str, ...]
     blind_spots: tuple[str, ...]
     reproduction: Reproduction
+    scorecard: Scorecard | None = None
+    diagnostics: Diagnostics | None = None
 
     @property
     def passed(self) -> bool:

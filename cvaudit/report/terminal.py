@@ -14,6 +14,7 @@ from rich.text import Text
 from cvaudit.records import CheckResult, SearchSummary
 from cvaudit.report import judgement, phrases
 from cvaudit.report.text import capitalised, printable
+from cvaudit.wording import listed
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
@@ -53,7 +54,9 @@ def _layout(report: Report) -> Group:
     sections: dict[str, list[RenderableType]] = {
         "estimate": list(_estimate(report)),
         "findings": list(_findings(report)),
+        "scorecard": list(_scorecard(report)),
         "search": list(_search(report.search)) if report.search else [],
+        "diagnostics": list(_diagnostics(report)),
         "data": [_facts(phrases.data_facts(report.data))],
         "checks": list(_checks(report)),
         "notes": _bullets(report.notes),
@@ -102,6 +105,44 @@ def _findings(report: Report) -> Iterator[RenderableType]:
         yield _indented(
             _facts([("What", finding.message), *phrases.finding_facts(finding, metric)])
         )
+
+
+def _scorecard(report: Report) -> Iterator[RenderableType]:
+    if not (report.validations and (scorecard := report.scorecard)):
+        return
+    if judgement.warning(report):
+        yield _text(phrases.SHARED_FLAW, "red")
+    facts = []
+    names_by_reason: dict[str, list[str]] = {}
+    for measure in scorecard:
+        if estimate := measure.estimate:
+            text = f"{estimate.spoken()[0]} ({phrases.measure_range(estimate)})"
+            facts.append((phrases.measure_name(measure), text))
+        else:
+            names_by_reason.setdefault(measure.reason, []).append(measure.label)
+    yield _facts(facts)
+    sentences = [f"No {listed(n, last='or')}. {why}" for why, n in names_by_reason.items()]
+    sentences += [
+        scorecard.statement,
+        scorecard.calibration.statement if scorecard.calibration else "",
+    ]
+    if text := " ".join(filter(None, sentences)):
+        yield _text(text)
+
+
+def _diagnostics(report: Report) -> Iterator[RenderableType]:
+    if report.diagnostics is None:
+        return
+    if judgement.warning(report):
+        yield _text(phrases.SHARED_FLAW, "red")
+    for position, (_, title, record) in enumerate(report.diagnostics.sections()):
+        if position:
+            yield Text()
+        yield _text(title, "bold")
+        if isinstance(record, str):
+            yield _indented(_text(f"{phrases.SKIPPED}. {record}", "dim"))
+        else:
+            yield _indented(*map(_text, str(record).split("\n")))
 
 
 def _search(search: SearchSummary) -> Iterator[RenderableType]:

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
+from sklearn.svm import SVC
 
 import cvaudit
 from cvaudit.records import CandidateSummary, ParameterSummary
@@ -59,6 +60,23 @@ def leaky():
     X, y = features(rng, 120), rng.integers(2, size=120)
     X["<script>"] = y + rng.normal(scale=0.01, size=120)
     return cvaudit.audit(LogisticRegression(), X, y, scoring="accuracy")
+
+
+@pytest.fixture(scope="session")
+def thorough():
+    """A classifier to which every diagnostic applies."""
+    rng = np.random.default_rng(0)
+    X = features(rng, 80).to_numpy()
+    return cvaudit.audit(SVC(), X, X[:, 0] + rng.normal(size=80) > 0, cv=2, thorough=True)
+
+
+@pytest.fixture(scope="session")
+def thorough_forecast():
+    """Least squares, which has no parameter to vary, on forward splits."""
+    rng = np.random.default_rng(0)
+    X = features(rng, 120)
+    y = 1e4 * (X.a + rng.normal(size=120))
+    return cvaudit.audit(LinearRegression(), X, y, time=np.arange(120), thorough=True)
 
 
 def audit_own_folds(declared, proxy=False):

@@ -95,7 +95,9 @@ def test_dark_swaps_the_colours_but_prints_light(sound, show):
 
 
 @pytest.mark.parametrize("width", [340, 880])
-@pytest.mark.parametrize("report", ["sound", "forecast", "own_split"], indirect=True)
+@pytest.mark.parametrize(
+    "report", ["sound", "forecast", "own_split", "thorough", "thorough_forecast"], indirect=True
+)
 def test_nothing_overflows_or_overlaps(report, width, show):
     assert_fits(show(report, width))
 

@@ -1,0 +1,111 @@
+"""Run a procedure again on the engine, with other splits or other candidates."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvaudit.engine.anatomy import library_of, parts, steps_of
+from cvaudit.engine.candidates import build_candidates
+from cvaudit.engine.families import Node
+from cvaudit.engine.loops import Run
+from cvaudit.engine.procedure import Procedure
+from cvaudit.engine.runner import Runner
+from cvaudit.engine.scoring import Scorer
+from cvaudit.engine.tasks import Outcome, Task
+from cvaudit.engine.tree import Tree, build_tree
+from cvaudit.errors import InputError
+from cvaudit.records import Metric, Split
+from cvaudit.splits.given import is_count
+from cvaudit.splits.plan import Plan, with_inner
+from cvaudit.splits.soundness import refuse_undefined
+from cvaudit.wording import option
+
+_USUAL_FOLDS, _MOST_FOLDS = 5, 10
+
+
+def mean_score(run: Run) -> float:
+    """Give the estimate's value, without the cost of its interval."""
+    return float(np.mean(split_scores(run)))
+
+
+def split_scores(run: Run) -> list[float]:
+    return [float(each.scores[n, 0]) for each, n in zip(run.outcomes, run.chosen(), strict=True)]
+
+
+def fold_count(plan: Plan) -> int:
+    """Give the plan's number of folds, or the usual one in place of a single split or very many."""
+    count = len(plan.outer) // plan.repeats
+    return count if 2 <= count <= _MOST_FOLDS else _USUAL_FOLDS
+
+
+def require_scorable(procedure: Procedure, plan: Plan) -> None:
+    for scorer in {procedure.scorer, *procedure.choosing.values()}:
+        refuse_undefined(
+            plan,
+            scorer.metric.label,
+            needs_every_class=scorer.needs_every_class,
+            fewest_rows=scorer.fewest_rows,
+        )
+
+
+def on_plan(procedure: Procedure, plan: Plan) -> Procedure:
+    """Move the procedure to other outer splits, inside which any tuning starts afresh."""
+    plan = replace(plan, inner=())
+    if procedure.is_tuned:
+        needy = any(
+            each.needs_every_class for each in (procedure.scorer, *procedure.choosing.values())
+        )
+        plan = with_inner(plan, procedure.inner, needs_every_class=needy)
+    require_scorable(procedure, plan)
+    return replace(procedure, plan=plan)
+
+
+def on_training_rows(splits: Iterable[Split]) -> list[Split]:
+    """Give splits that score what they trained on. Run with the originals, they share the fits."""
+    return [Split(train, train) for train, _ in splits]
+
+
+def tree_of(procedure: Procedure, settings: Sequence[Mapping[str, Any]], *, probed: bool) -> Tree:
+    """Arrange other candidates. Those to be `probed` are really fitted, never swept."""
+    request, fitting = procedure.request, procedure.fitting
+    candidates = build_candidates(request.estimator, settings, request.seed)
+    return build_tree(candidates, replace(fitting, sweep=fitting.sweep and not probed))
+
+
+def run_tasks(procedure: Procedure, tree: Tree, label: str, tasks: list[Task]) -> list[Outcome]:
+    request = procedure.request
+    with Runner(
+        tree, procedure.plan.scheme, n_jobs=request.n_jobs, progress=request.progress
+    ) as runner:
+        return runner.run(label, tasks)
+
+
+def probe(function: Any) -> Scorer:
+    """Make a scorer of a function that reads one number off a fitted model."""
+    return Scorer(metric=Metric(name=function.__name__, label=function.__name__), function=function)
+
+
+def last_step(fitted: Any) -> Any:
+    return last_step(fitted[-1]) if hasattr(fitted, "steps") else fitted
+
+
+def model_node(tree: Tree, candidate: int) -> Node:
+    return next(n for n in tree.nodes if n.role == "model" and candidate in n.candidates)
+
+
+def steps_ignore_labels(tree: Tree) -> bool:
+    """Whether it is sure that no step before the model learns from the labels."""
+    return all(
+        node.role == "transformer"
+        and all(step.role == "preprocessing" for step in steps_of(node.step))
+        and all(library_of(part.estimator) == "sklearn" for part in parts(node.step))
+        for node in tree.nodes
+        if node.role != "model"
+    )
+
+
+def require_count(name: str, count: Any, fewest: int) -> None:
+    if not (is_count(count) and count >= fewest):
+        raise InputError(f"{option(name, count)} is not enough. Pass a whole number from {fewest}.")
