@@ -32,6 +32,10 @@ _POOLED = (
     "The score is pooled: it is computed once from the predictions of all the models, and is not "
     "the mean of their scores."
 )
+_ROW_BY_ROW = (
+    "The scorer was called on one row at a time, which suits only a mean over rows. To pool a "
+    "metric such as F1, pass its name, or wrap it in make_scorer."
+)
 _POOLED_CLASSES = (
     "Leaving out a row makes its class rarer in training, which biases a pooled score down: a "
     "model that knows only the class shares gets an AUC of 0. Stratified folds avoid this."
@@ -132,6 +136,8 @@ def estimate_left_out(procedure: Procedure, refit_limit: float) -> tuple[Estimat
     if held_out.row_scores is None:
         metric = replace(metric, label=f"pooled {metric.label}")
         caveats = [_POOLED] if data.classes is None else [_POOLED, _POOLED_CLASSES]
+    elif not scorer.methods and data.groups is None:
+        caveats = [_ROW_BY_ROW]
     design = design_of(procedure.plan, procedure.request.confidence)
     estimate = bounds.left_out(held_out, metric, design)
     name = f"leave-one-{'' if data.groups is None else 'group-'}out {how}"

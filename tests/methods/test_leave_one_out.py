@@ -32,6 +32,7 @@ def test_a_score_of_single_rows_is_scikit_learns(rows, scoring):
     estimate = cvaudit.leave_one_out(Ridge(), *rows, scoring=scoring)
     assert estimate.value == pytest.approx(expected)
     assert "pooled" not in str(estimate).lower()
+    assert ("one row at a time" in str(estimate)) == callable(scoring)
 
 
 def test_a_classifier_gets_its_accuracy(classes):
