@@ -63,8 +63,8 @@ def audit(
         `report.scorecard` predict the positive one. By default the model's own `predict` decides.
     thorough : bool
         Also fill `report.diagnostics`, as `complexity_curve`, `bias_variance`, `learning_curve`,
-        `holdout_spread`, `permutation_test` and `cross_check` would. It takes some 250 times the
-        fits, most of them for the permutation test.
+        `holdout_spread`, `permutation_test` and `cross_check` would. It takes as long as a few
+        hundred audits, 199 of them for the permutation test.
     fail_on : "warning" or "error"
         The mildest finding that fails the audit.
 

@@ -37,9 +37,13 @@ def calibration_of(predictions: Predictions, qualify: Qualify) -> Calibration:
     is_binary = data.target.max() == 1
     event = f"class {data.class_label(1)!r}" if is_binary else "the likeliest class"
     statement = _statement(event, ratio.estimate, slope.estimate) if score.estimate else ""
-    if slope.estimate and (count := int(pool.is_certain.sum())):
-        certain = counted(count, "probability", "probabilities")
-        statement += f" The slope leaves out {certain} of exactly 0 or 1."
+    if score.estimate and pool.is_certain.any():
+        stated, happened = (each[pool.is_certain] for each in pool.events)
+        certain = counted(len(stated), "probability", "probabilities")
+        wrong = np.count_nonzero((stated >= 1) != happened)
+        statement += (
+            f" The slope leaves out {certain} of exactly 0 or 1, of which {wrong:,} proved wrong."
+        )
     return Calibration(
         event=event,
         measures=(score, ratio, slope),

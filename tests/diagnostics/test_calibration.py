@@ -126,3 +126,4 @@ def test_rows_left_out_of_the_slope_are_counted(two_classes, folds):
     calibration = cvaudit.audit(model, *two_classes, cv=folds).scorecard.calibration
 
     assert f"leaves out {np.isin(stated, [0, 1]).sum()} probabilit" in calibration.statement
+    assert f"{(stated == 1 - two_classes[1]).sum()} proved wrong" in calibration.statement

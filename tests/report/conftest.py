@@ -131,7 +131,7 @@ def restated():
 
 
 @pytest.fixture(scope="session")
-def enlarged(sound, leaky):
+def enlarged(sound, leaky, thorough):
     """Give a report with thousands of everything, and this text wherever a user's can go."""
 
     def enlarge(text):
@@ -156,6 +156,7 @@ def enlarged(sound, leaky):
         )
         estimate = replace(validation.estimate, name=text, assumptions=text, caveats=(text,))
         validation = replace(validation, folds=(fold,) * 3000, description=text, estimate=estimate)
+        curve = replace(thorough.diagnostics.complexity_curve, parameter=text, statement=text)
         named = dict.fromkeys(values, text)
         return replace(
             sound,
@@ -171,6 +172,7 @@ def enlarged(sound, leaky):
                 target=text,
                 class_counts={f"{n}{text}": 1 for n in range(1000)},
             ),
+            diagnostics=replace(thorough.diagnostics, complexity_curve=curve),
             notes=(text,) * 100,
             blind_spots=(text,) * 100,
             reproduction=replace(
