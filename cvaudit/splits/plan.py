@@ -125,6 +125,12 @@ def with_inner(plan: Plan, inner: Any, *, needs_every_class: bool) -> Plan:
                 f"The training rows of outer split {number} are too few to tune on. {reason} "
                 f"Change {option('inner')} or the outer splits."
             ) from error
+    if inner is None and plan.scheme.time is not None:
+        # The earliest periods are short, and may hold no row of a rare class.
+        splits = [
+            [s for s in each if not plan.scheme.lacking_class(s, needs_every_class)] or each
+            for each in splits
+        ]
     count = len(splits[-1])
     return replace(
         plan,

@@ -86,6 +86,20 @@ class Scheme:
             return "groups"
         return None
 
+    def has_classes(self, rows: Array) -> Array:
+        assert self.data.classes is not None
+        return np.bincount(self.data.target[rows], minlength=len(self.data.classes)) > 0
+
+    def lacking_class(self, split: Split, needs_every_class: bool) -> tuple[str, int] | None:
+        """Give the side of a split that cannot do without a class it lacks, and that class."""
+        if self.data.classes is None:
+            return None
+        if needs_every_class and not (scored := self.has_classes(split.test)).all():
+            return "evaluation", int(scored.argmin())
+        if (trained := self.has_classes(split.train)).sum() < 2:
+            return "training", int(trained.argmin())
+        return None
+
     def _inner(self, rows: Array, n_splits: int) -> list[Split]:
         if self.time is None:
             return self.draw(rows, n_splits)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cvaudit.errors import SplitError
-from cvaudit.records import Array, Split
+from cvaudit.records import Split
 from cvaudit.splits.plan import Plan
 from cvaudit.wording import counted, listed, option
 
@@ -41,7 +41,7 @@ def refuse_undefined(plan: Plan, metric: str, *, needs_every_class: bool, fewest
             )
         if data.weights is not None and not all(data.weights[rows].any() for rows in split):
             raise SplitError(f"{name} has only zero weights on one side. Drop the unweighted rows.")
-        if (lacking := _lacking_class(plan, split, needs_every_class)) is None:
+        if (lacking := plan.scheme.lacking_class(split, needs_every_class)) is None:
             continue
         side, number = lacking
         groups, of_class = plan.scheme.held_out_groups, data.target == number
@@ -62,7 +62,7 @@ def rare_class_notes(plan: Plan) -> list[str]:
     data = plan.scheme.data
     if data.classes is None:
         return []
-    untrained = np.any([~_present(plan, train) for train, _ in plan.outer], axis=0)
+    untrained = np.any([~plan.scheme.has_classes(train) for train, _ in plan.outer], axis=0)
     if not untrained.any():
         return []
     labels = listed(repr(label) for label in data.classes[untrained].tolist())
@@ -80,22 +80,6 @@ def _named_splits(plan: Plan) -> Iterator[tuple[str, Split]]:
             yield f"Inner split {inner_number} of split {number}", split
 
 
-def _present(plan: Plan, rows: Array) -> Array:
-    data = plan.scheme.data
-    assert data.classes is not None
-    return np.bincount(data.target[rows], minlength=len(data.classes)) > 0
-
-
-def _lacking_class(plan: Plan, split: Split, needs_every_class: bool) -> tuple[str, int] | None:
-    if plan.scheme.data.classes is None:
-        return None
-    if needs_every_class and not (scored := _present(plan, split.test)).all():
-        return "evaluation", int(scored.argmin())
-    if (trained := _present(plan, split.train)).sum() < 2:
-        return "training", int(trained.argmin())
-    return None
-
-
 def _workable_count(plan: Plan, units: int, needs_every_class: bool) -> int | None:
     rows = np.arange(len(plan.scheme.data))
     for count in range(min(units, len(plan.outer) // plan.repeats - 1, 10), 1, -1):
@@ -103,6 +87,6 @@ def _workable_count(plan: Plan, units: int, needs_every_class: bool) -> int | No
             splits = plan.scheme.draw(rows, count)
         except SplitError:
             continue
-        if not any(_lacking_class(plan, split, needs_every_class) for split in splits):
+        if not any(plan.scheme.lacking_class(split, needs_every_class) for split in splits):
             return count
     return None
