@@ -16,7 +16,7 @@ from cvaudit.engine.notes import remarks_of, warnings_of
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import FitError, InputError
-from cvaudit.records import Estimate, Validation
+from cvaudit.records import Estimate, Groups, Validation
 from cvaudit.report import Report
 from cvaudit.tables.view import View, view_of
 from cvaudit.verdict import Examination, examine
@@ -79,8 +79,10 @@ def conduct(request: Request, setting: Setting) -> Report:
         if beside and len(beside.examination.voiding) < len(audited.examination.voiding):
             headline, beside = beside, audited
 
-    score_baseline = plan_baseline(headline.procedure, setting.baseline)
-    run = _with_class_scores(headline.procedure, notes)
+    score_baseline = plan_baseline(
+        headline.procedure, setting.baseline, _found_entities(headline, view)
+    )
+    run = run_nested(headline.procedure, compare_rules=True, keep_scores=True)
     try:
         rival = score_baseline()
     except FitError as error:
@@ -122,17 +124,13 @@ def conduct(request: Request, setting: Setting) -> Report:
     )
 
 
-def _with_class_scores(procedure: Procedure, notes: list[str]) -> Run:
-    """Run the procedure, doing without probabilities if it is only they that fail."""
-    try:
-        return run_nested(procedure, compare_rules=True, keep_scores=True)
-    except FitError as error:
-        if procedure.data.classes is None:
-            raise
-        note = f"The model was scored without its probabilities or decision scores. {error}"
-    run = run_nested(procedure, compare_rules=True)
-    notes.append(note)
-    return run
+def _found_entities(examined: _Examined, view: View) -> Groups | None:
+    declared = examined.procedure.data.groups
+    for finding in examined.examination.findings:
+        if finding.kind == "group" and finding.columns and view.table is not None and not declared:
+            name = finding.columns[0]
+            return Groups(pd.factorize(view.table[name], use_na_sentinel=False)[0], name)
+    return None
 
 
 def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:

@@ -125,7 +125,7 @@ def baseline_summary(run: Run, rival: Rival) -> Baseline:
     statement = {
         "better": f"The model beats {rivals}, by {value} ({spread}).",
         "not shown": (
-            f"The model does not beat {rivals}: its gain of {value} ({spread}) could be chance."
+            f"The model does not beat {rivals}: a gain is not shown ({value}; {spread})."
         ),
         "worse": f"The model does not beat {rivals}: it is worse (gain {value}; {spread}).",
     }[outcome]

@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from cvaudit.auditor.conduct import Setting, conduct
-from cvaudit.cli.default_model import default_model
+from cvaudit.cli.default_model import default_model, nearly_unique_text
 from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, InputError
@@ -81,7 +81,10 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
         aside += [roles.get("groups"), roles.get("time")]
     X = frame.drop(columns=[target, *(name for name in aside if name is not None)])
     if X.columns.empty:
-        raise InputError(f"No column is left to predict {target!r} from. Drop fewer, or add some.")
+        raise InputError(
+            f"No column is left to predict {target!r} from: the default model leaves out the "
+            f"group and time columns, and any dropped. Add features, or pass {option('model')}."
+        )
     y = columns["target"]
     if y.dtype.kind == "f" and y.hasnans and (y.dropna() % 1 == 0).all() and y.abs().max() < 2**53:
         # Blank cells make floats of whole numbers, and so "1.0" of class 1.
@@ -131,6 +134,8 @@ def _model(X: pd.DataFrame, y: pd.Series, notes: list[str], flags: dict[str, Any
         return load_model(spec, "model")
 
     notes.append(f"No {option('model')} was given, so a standard one stands in for yours.")
+    if unusable := nearly_unique_text(X):
+        notes.append(f"It learns little from {listed(map(repr, unusable))}: few values repeat.")
     if task is not None:
         return default_model(X, classify=task == "classification")
     classify, distinct = looks_like_classes(y), y.nunique()

@@ -14,7 +14,7 @@ from cvaudit.records import Array
 
 _FEWEST_ROWS_FOR_TREES = 300
 _MOST_CATEGORIES = 200
-_WORDS_IN_FREE_TEXT = 6
+_WORDS_IN_FREE_TEXT = 4
 _MOST_WORDS = 20_000
 
 
@@ -67,6 +67,12 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
         )
     prepare = ColumnTransformer([branch for branch in branches if branch[2] != []])
     return Pipeline([("prepare", prepare), ("model", model)])
+
+
+def nearly_unique_text(X: pd.DataFrame) -> list[str]:
+    """Name the columns that are taken for categories, but have a new one in most rows."""
+    text = [name for name, dtype in zip(X.columns, X.dtypes, strict=True) if dtype.kind == "O"]
+    return [name for name in text if X[name].nunique() > len(X) / 2 and not _is_free_text(X[name])]
 
 
 def _is_free_text(column: pd.Series) -> bool:

@@ -9,7 +9,6 @@ from sklearn.svm import SVC
 
 from cvaudit.diagnostics.predictions import MSE, Predictions, plain_loss
 from cvaudit.diagnostics.refits import (
-    last_step,
     model_node,
     on_training_rows,
     probe,
@@ -17,7 +16,7 @@ from cvaudit.diagnostics.refits import (
     steps_ignore_labels,
     tree_of,
 )
-from cvaudit.engine.anatomy import join
+from cvaudit.engine.anatomy import join, last_step
 from cvaudit.engine.loops import Run
 from cvaudit.engine.tasks import Task
 from cvaudit.errors import FitError, NotApplicable

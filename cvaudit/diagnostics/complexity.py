@@ -8,13 +8,13 @@ from sklearn.linear_model import LinearRegression
 from cvaudit.diagnostics.ladder import ladder_of
 from cvaudit.diagnostics.predictions import MSE, scorer_named
 from cvaudit.diagnostics.refits import (
-    last_step,
     on_training_rows,
     probe,
     run_tasks,
     steps_ignore_labels,
     tree_of,
 )
+from cvaudit.engine.anatomy import last_step
 from cvaudit.engine.loops import Run
 from cvaudit.engine.procedure import Procedure
 from cvaudit.engine.scoring import Scorer

@@ -87,10 +87,6 @@ def probe(function: Any) -> Scorer:
     return Scorer(metric=Metric(name=function.__name__, label=function.__name__), function=function)
 
 
-def last_step(fitted: Any) -> Any:
-    return last_step(fitted[-1]) if hasattr(fitted, "steps") else fitted
-
-
 def model_node(tree: Tree, candidate: int) -> Node:
     return next(n for n in tree.nodes if n.role == "model" and candidate in n.candidates)
 

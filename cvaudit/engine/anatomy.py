@@ -1,6 +1,8 @@
 """Look inside an estimator, and make the private copy that a run works on."""
 
 import copy
+import functools
+import inspect
 import numbers
 from collections import Counter
 from collections.abc import Iterator
@@ -71,24 +73,32 @@ def parts(root: Any, path: str = "", holders: tuple[tuple[Any, str], ...] = ()) 
                     yield from parts(item, join(path, parameter), inside)
 
 
+def last_step(estimator: Any) -> Any:
+    while hasattr(estimator, "steps") and is_estimator(estimator.steps[-1][1]):
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
 def is_fitted(estimator: Any) -> bool:
-    names = getattr(estimator, "__dict__", ())
-    return any(name.endswith("_") and not name.startswith("__") for name in names)
+    learned = getattr(estimator, "__dict__", {}).items()
+    return any(
+        name.endswith("_") and name[0] != "_" and value is not None for name, value in learned
+    )
 
 
 def private_copy(value: Any) -> Any:
     """Give an unfitted copy, in which the steps that were fitted beforehand on purpose stay so."""
     if not is_estimator(value):
         return clone(value, safe=False)
-    if any(_keeps_its_fit(part.estimator) for part in parts(value)):
-        value = copy.deepcopy(value)
-        for part in list(parts(value)):
-            _freeze_prefitted(part.estimator)
     try:
+        if any(_keeps_its_fit(part.estimator) for part in parts(value)):
+            value = copy.deepcopy(value)
+            for part in list(parts(value)):
+                _freeze_prefitted(part.estimator)
         return clone(value, safe=False)
     except Exception as error:
         raise InputError(
-            f"{type(value).__name__} cannot be copied for each split ({cause_of(error)}) "
+            f"{type(value).__name__} cannot be copied for each split ({cause_of(error)}). "
             "Its __init__ must store each argument unchanged, under the same name."
         ) from error
 
@@ -131,11 +141,11 @@ def steps_of(estimator: Any, prefix: str = "") -> list[Step]:
     """Describe every step that learns, marking those fitted before the run."""
     steps = []
     for path, part, _ in parts(estimator, prefix):
-        bound_to = [getattr(value, "__self__", None) for value in own_params(part).values()]
-        learners = [owner for owner in bound_to if is_estimator(owner) and is_fitted(owner)]
+        reached = [each for value in own_params(part).values() for each in _reached_by(value)]
+        learners = [each for each in reached if is_estimator(each) and is_fitted(each)]
         if isinstance(part, FrozenEstimator):
             learners = [part.estimator]
-        elif _keeps_its_fit(part) and is_fitted(part):
+        elif _holds_a_fit(part) and (_keeps_its_fit(part) or not hasattr(part, "get_params")):
             learners = [part]
         learners = [learner for learner in learners if tag(learner, "requires_fit") is not False]
         steps += [
@@ -143,6 +153,28 @@ def steps_of(estimator: Any, prefix: str = "") -> list[Step]:
             for step in learners or [part]
         ]
     return steps
+
+
+def _reached_by(value: Any) -> list[Any]:
+    """Give the objects that a function takes from outside its arguments."""
+    if inspect.ismethod(value):
+        return [value.__self__]
+    if isinstance(value, functools.partial):
+        return [*_reached_by(value.func), *value.args, *value.keywords.values()]
+    if not inspect.isfunction(value) or "fit" in " ".join(value.__code__.co_names):
+        return []
+    try:
+        outside = inspect.getclosurevars(value)
+    except ValueError:
+        return []
+    return [*outside.nonlocals.values(), *outside.globals.values(), *(value.__defaults__ or ())]
+
+
+def _holds_a_fit(estimator: Any) -> bool:
+    if hasattr(estimator, "get_params"):
+        return is_fitted(estimator)
+    held = filter(is_estimator, getattr(estimator, "__dict__", {}).values())
+    return is_fitted(estimator) or any(map(is_fitted, held))
 
 
 def _role(step: Any) -> StepRole:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from cvaudit.engine.anatomy import is_estimator
+from cvaudit.engine.anatomy import is_estimator, last_step
 from cvaudit.engine.candidates import build_candidates, spoken_value
 from cvaudit.engine.loops import run_nested
 from cvaudit.engine.naive import naive_forecasts
@@ -16,14 +16,22 @@ from cvaudit.engine.procedure import Procedure
 from cvaudit.engine.scorers import may_have
 from cvaudit.engine.tree import build_tree
 from cvaudit.errors import FitError, InputError
-from cvaudit.records import Array, HeldOut, Split
+from cvaudit.records import Array, Groups, HeldOut, Split
 from cvaudit.tables.containers import indexable, per_row
 from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import cause_of, option
 
 # For a split's evaluation rows: numbers, or a probability for each class.
 Forecast: TypeAlias = Callable[[Split], Array]
-_BEST_AT_THE_MEDIAN = ("MAE", "MAPE", "median absolute error", "D² (absolute)")
+_BEST_AT_THE_MEDIAN = ("MAE", "D² (absolute)")
+_BEST_AT_THE_MEAN = (
+    "MSE",
+    "RMSE",
+    "R²",
+    "explained variance",
+    "Poisson deviance",
+    "gamma deviance",
+)
 
 
 class Rival(NamedTuple):
@@ -31,10 +39,15 @@ class Rival(NamedTuple):
     held_out: list[HeldOut]
 
 
-def plan_baseline(procedure: Procedure, given: Any) -> Callable[[], Rival]:
-    """Check the baseline now, and give the function that scores it."""
+def plan_baseline(
+    procedure: Procedure, given: Any, entities: Groups | None = None
+) -> Callable[[], Rival]:
+    """Check the baseline now, and give the function that scores it.
+
+    `entities` are ones that were not declared, but whose own past a forecaster would know.
+    """
     if given is None:
-        return lambda: _strongest(procedure, _defaults(procedure))
+        return lambda: _strongest(procedure, _defaults(procedure, entities))
     if not is_estimator(given):
         forecast = _from_column(procedure, given)
         return lambda: _strongest(procedure, iter([forecast]))
@@ -54,23 +67,28 @@ def plan_baseline(procedure: Procedure, given: Any) -> Callable[[], Rival]:
         except FitError as error:
             raise FitError(str(error).replace("The model", "The baseline", 1)) from error
         name = spoken_value(given)
-        return Rival(name if len(name) <= 60 else type(given).__name__, run.held_out())
+        return Rival(name if len(name) <= 60 else type(last_step(given)).__name__, run.held_out())
 
     return score
 
 
-def _defaults(procedure: Procedure) -> Iterator[tuple[str, Forecast]]:
+def _defaults(procedure: Procedure, entities: Groups | None) -> Iterator[tuple[str, Forecast]]:
     data, scheme, metric = procedure.data, procedure.plan.scheme, procedure.scorer.metric
-    usual = _dummy(data, at_median=metric.label in _BEST_AT_THE_MEDIAN)
+    at_median = metric.label in _BEST_AT_THE_MEDIAN
+    usual = _dummy(data, 0.5 if at_median else None)
     if data.classes is None:
-        yield f"always the {'median' if metric.label in _BEST_AT_THE_MEDIAN else 'mean'}", usual
+        yield f"always the {'median' if at_median else 'mean'}", usual
+        # Other metrics favour some other constant, which must not pass for a skilled model.
+        if not at_median and metric.label not in _BEST_AT_THE_MEAN:
+            for percent in range(5, 100, 5):
+                yield f"always the {percent}th percentile", _dummy(data, percent / 100)
     elif procedure.scorer.methods != ("predict",):
         yield "the same class shares for every row", usual
     else:
         yield "always the commonest class", usual
         yield from _label_guesses(procedure)
     if scheme.time is not None:
-        for name, values in naive_forecasts(scheme):
+        for name, values in naive_forecasts(procedure.plan, entities):
             yield name, _known_or(values, usual, data)
 
 
@@ -90,25 +108,28 @@ def _label_guesses(procedure: Procedure) -> Iterator[tuple[str, Forecast]]:
     if scorer.metric.family in ("zero-one", "balanced-accuracy"):
         return
     if len(data.classes) == 2:
-        yield f"always {data.class_label(1)!r}", always(1)
+        unbeatable = (
+            ", which no model can beat on recall" if scorer.metric.family == "recall" else ""
+        )
+        yield f"always {data.class_label(1)!r}{unbeatable}", always(1)
     generator = np.random.default_rng([procedure.request.seed, 1])
     guesses = generator.choice(len(shares), len(data), p=shares / shares.sum())
     yield "a random guess by the class shares", lambda split: one_hot[guesses[split.test]]
 
 
-def _dummy(data: Dataset, *, at_median: bool) -> Forecast:
+def _dummy(data: Dataset, quantile: float | None) -> Forecast:
     def forecast(split: Split) -> Array:
         target = data.target[split.train]
         weights = None if data.weights is None else data.weights[split.train]
         if data.classes is not None:
             shares = np.bincount(target, weights, minlength=len(data.classes))
             return np.tile(shares / shares.sum(), (len(split.test), 1))
-        if not at_median:
+        if quantile is None:
             value = np.average(target, weights=weights)
         elif weights is None:
-            value = np.median(target)
+            value = np.quantile(target, quantile)
         else:
-            value = np.quantile(target, 0.5, weights=weights, method="inverted_cdf")
+            value = np.quantile(target, quantile, weights=weights, method="inverted_cdf")
         return np.full(len(split.test), value)
 
     return forecast

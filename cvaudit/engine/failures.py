@@ -11,14 +11,12 @@ from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import cause_of, counted
 
 
-class UndefinedScore(ValueError):
-    """The model predicted, but the scorer gave no finite number."""
+class Unscorable(ValueError):
+    """The model was fitted, but gave no score. The message is a whole sentence."""
 
 
 def explain(error: Exception, step: Any, data: Dataset, split: Split) -> str:
     """Give the failure with its cause and, for the common ones, a remedy."""
-    if isinstance(error, UndefinedScore):
-        return f"The scorer gave no finite number: {error}. Choose one that suits these rows."
     name, message = type(step).__name__, str(error)
     remedy = ""
     if "unknown categor" in message:
@@ -42,7 +40,8 @@ def explain(error: Exception, step: Any, data: Dataset, split: Split) -> str:
         remedy = "Turn early stopping off, and tune the number of rounds in the grid instead."
     cause = cause_of(error)
     cause = cause if len(cause) <= 400 else f"{cause[:400]}..."
-    return f"{name} raised {cause.rstrip('.')}. {remedy}".rstrip()
+    cause = message if isinstance(error, Unscorable) else f"{name} raised {cause}"
+    return f"{cause.rstrip('.')}. {remedy}".rstrip()
 
 
 def _column_with_new_category(message: str, data: Dataset, split: Split) -> Any:

@@ -37,7 +37,7 @@ class Run:
     outcomes: list[Outcome]
     failures: list[Failure]
     overall: Selection | None
-    crashed_sweeps: dict[str, str]
+    setbacks: list[str]
 
     def chosen(self, rule: str | None = None) -> list[int]:
         if not self.procedure.is_tuned:
@@ -152,7 +152,7 @@ def _run(procedure: Procedure, runner: Runner, compare_rules: bool, keep_scores:
         outcomes=outer,
         failures=failures,
         overall=overall,
-        crashed_sweeps={k: v for each in inner + outer for k, v in each.crashed_sweeps.items()},
+        setbacks=sorted({setback for each in inner + outer for setback in each.setbacks}),
     )
     for number, (outcome, chosen) in enumerate(zip(outer, run.chosen(), strict=True), start=1):
         if chosen in outcome.failures:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cvaudit.records import Array
+from cvaudit.records import Array, Groups
+from cvaudit.splits.plan import Plan
 from cvaudit.splits.scheme import Scheme
 from cvaudit.splits.spans import Span, Timeline
 
@@ -13,30 +14,39 @@ _DAY = pd.Timedelta(days=1)
 _NUMERIC_SEASONS = (4, 7, 12, 24, 52)
 
 
-def naive_forecasts(scheme: Scheme) -> Iterator[tuple[str, Array]]:
+def naive_forecasts(plan: Plan, undeclared: Groups | None) -> Iterator[tuple[str, Array]]:
     """Give each forecast's name and its value for every row, NaN where nothing is known yet.
 
     No forecast uses a target more recent than the gap and horizon allow. Known entities are
     forecast from their own past; otherwise the rows of a timestamp are pooled.
     """
+    scheme = plan.scheme
     times, data = scheme.times, scheme.data
     assert times is not None
     timeline = Timeline(times.values)
     stamp = np.searchsorted(timeline.stamps, times.values)
     latest = np.searchsorted(timeline.stamps, times.known_before) - 1
+    if plan.is_users:
+        # The user's splitter may leave a gap of its own.
+        lag = min(stamp[test].min() - stamp[train].max() for train, test in plan.outer)
+        latest = np.minimum(latest, stamp - lag)
     everyone = _History(np.zeros(len(data), dtype=int), stamp, scheme)
-    own = everyone
-    if data.groups is not None and not scheme.new_groups:
-        own = _History(data.groups.codes, stamp, scheme)
-    last = own.at(latest, exact=False)
-    last = np.where(np.isnan(last), everyone.at(latest, exact=False), last)
-    yield "the last known value", last
-
-    for name, season in _seasons(timeline):
-        source = _whole_seasons_back(timeline, stamp, latest, season)
-        seasonal = own.at(source, exact=True)
-        if np.isfinite(seasonal).any():
-            yield f"the last known value for {name}", np.where(np.isnan(seasonal), last, seasonal)
+    pooled = everyone.at(latest, exact=False)
+    histories = {}
+    if groups := (None if scheme.new_groups else data.groups or undeclared):
+        whose = f" of each {groups.column or 'group'}"
+        histories[whose] = _History(groups.codes, stamp, scheme)
+    histories[" over all rows" if len(timeline.stamps) < len(data) else ""] = everyone
+    sources = {n: _whole_seasons_back(timeline, stamp, latest, s) for n, s in _seasons(timeline)}
+    for whose, history in histories.items():
+        last = history.at(latest, exact=False)
+        last = np.where(np.isnan(last), pooled, last)
+        yield f"the last known value{whose}", last
+        for season, source in sources.items():
+            seasonal = history.at(source, exact=True)
+            if np.isfinite(seasonal).any():
+                name = f"the last known value{whose} for {season}"
+                yield name, np.where(np.isnan(seasonal), last, seasonal)
 
 
 class _History:
@@ -69,7 +79,7 @@ def _seasons(timeline: Timeline) -> list[tuple[str, Span]]:
             (f"the same point in a cycle of {n}", Span(0, usual_step * n)) for n in _NUMERIC_SEASONS
         ]
     if timeline.is_monthly:
-        return [("the same month", Span(12, pd.Timedelta(0)))]
+        return [("the same month of the year", Span(12, pd.Timedelta(0)))]
     seasons = [
         ("the same time of day", 1),
         ("the same weekday", 7),

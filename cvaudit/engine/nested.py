@@ -5,17 +5,21 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from cvaudit import bounds
-from cvaudit.engine.anatomy import steps_of
 from cvaudit.engine.loops import run_nested
-from cvaudit.engine.notes import population_of, remarks_of, seeds_of, warnings_of
+from cvaudit.engine.notes import (
+    model_cautions,
+    population_of,
+    prefitted_caution,
+    remarks_of,
+    seeds_of,
+    warnings_of,
+)
 from cvaudit.engine.procedure import prepare
 from cvaudit.engine.request import read_request
 from cvaudit.engine.result import NestedResult, folds_of, predictions_of
 from cvaudit.errors import CvauditWarning
-from cvaudit.splits.given import is_count
 from cvaudit.splits.soundness import refuse_leaks
 from cvaudit.splits.spans import SpanLike
-from cvaudit.wording import listed
 
 
 def nested_cv(
@@ -113,26 +117,10 @@ def nested_cv(
     procedure = prepare(request, repair=True)
     refuse_leaks(procedure.plan)
     run = run_nested(procedure)
-    result, cautions = run.estimate(), warnings_of(run)
+    result, cautions = run.estimate(), [*warnings_of(run), *model_cautions(procedure)]
     notes = [population_of(procedure), *remarks_of(procedure)]
-
-    nodes = procedure.tree.nodes
-    prefitted = {step.name for node in nodes for step in steps_of(node.step) if step.prefitted}
-    if prefitted:
-        reason = f"{listed(sorted(prefitted))} was fitted beforehand, and may have seen these rows."
+    if reason := prefitted_caution(procedure):
         result = bounds.without_guarantee(result, reason)
-        cautions.append(reason)
-    unsound = {each.record: each for node in nodes for each in node.hidden if each.record.ignores}
-    for record, hidden in unsound.items():
-        if is_count(hidden.redraw_from):
-            notes.append(f"{record.name} was given inner splits that respect the {record.ignores}.")
-        else:
-            why = "it must predict every row" if record.reachable else "it takes none from outside"
-            cautions.append(
-                f"The {record.purpose} inside {record.name} ignores the {record.ignores}, and "
-                f"cannot be given other splits: {why}. The estimate is for the model as it is; "
-                "`audit` says how to change it."
-            )
     for caution in cautions:
         warnings.warn(caution, CvauditWarning, stacklevel=2)
 

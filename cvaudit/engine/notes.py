@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 
+from cvaudit.engine.anatomy import steps_of
 from cvaudit.engine.loops import Failure, Run
 from cvaudit.engine.procedure import Procedure
+from cvaudit.records import HiddenSplit
+from cvaudit.splits.given import is_count
 from cvaudit.splits.soundness import rare_class_notes
 from cvaudit.wording import counted, listed, option
 
@@ -35,12 +38,41 @@ def population_of(procedure: Procedure) -> str:
     )
 
 
-def warnings_of(run: Run) -> list[str]:
-    """Give the notes that change what the result means."""
-    data = run.procedure.data
-    notes = []
+def data_cautions(procedure: Procedure) -> list[str]:
+    """Say which rows were left out, and which classes some split has to do without."""
+    data, notes = procedure.data, []
     if left_out := data.n_given - len(data):
         notes.append(f"Left out {counted(left_out, 'row')} of {data.n_given:,} with no target.")
+    return notes + rare_class_notes(procedure.plan)
+
+
+def prefitted_caution(procedure: Procedure) -> str:
+    steps = (step for node in procedure.tree.nodes for step in steps_of(node.step))
+    names = sorted({step.name for step in steps if step.prefitted})
+    return f"{listed(names)} was fitted beforehand, and may have seen these rows." if names else ""
+
+
+def model_cautions(procedure: Procedure) -> list[str]:
+    """Name the steps that no outer split can keep honest."""
+    cautions = [prefitted_caution(procedure)]
+    for record in _careless_splits(procedure, mended=False):
+        why = "it must predict every row" if record.reachable else "it takes none from outside"
+        cautions.append(
+            f"The {record.purpose} inside {record.name} ignores the {record.ignores}, and cannot "
+            f"be given other splits: {why}. The estimate is for the model as it is; `audit` says "
+            "how to change it."
+        )
+    return [caution for caution in cautions if caution]
+
+
+def _careless_splits(procedure: Procedure, *, mended: bool) -> list[HiddenSplit]:
+    hidden = (each for node in procedure.tree.nodes for each in node.hidden if each.record.ignores)
+    return list(dict.fromkeys(h.record for h in hidden if is_count(h.redraw_from) == mended))
+
+
+def warnings_of(run: Run) -> list[str]:
+    """Give the notes that change what the result means."""
+    notes = data_cautions(run.procedure)
     by_cause: defaultdict[str, list[Failure]] = defaultdict(list)
     for failure in run.failures:
         by_cause[failure.cause].append(failure)
@@ -53,16 +85,15 @@ def warnings_of(run: Run) -> list[str]:
         )
     if len(by_cause) > 5:
         notes.append(f"Candidates also failed in {counted(len(by_cause) - 5, 'other way')}.")
-    notes += [
-        f"A sweep of the plugin {plugin!r} failed ({cause}), so its steps were fitted one by one."
-        for plugin, cause in run.crashed_sweeps.items()
-    ]
-    return notes + rare_class_notes(run.procedure.plan)
+    return notes + run.setbacks[:5]
 
 
 def remarks_of(procedure: Procedure) -> list[str]:
     """Give the notes on what was done at the user's word."""
-    notes = []
+    notes = [
+        f"{record.name} was given inner splits that respect the {record.ignores}."
+        for record in _careless_splits(procedure, mended=True)
+    ]
     if procedure.data.weights is not None:
         notes.append("The weights were used to fit the model and to score it, in both loops.")
     if procedure.rule == "one_se" and (held := held_parameters_note(procedure)):
@@ -77,6 +108,6 @@ def held_parameters_note(procedure: Procedure) -> str:
         return ""
     outcome = "keeps the best candidate's value" if simplicity.applies else "does not apply"
     return (
-        f"No order of simplicity is known for {listed(held)}, so the 1-SE rule {outcome}. "
-        f"Give one with {option('simplicity')}."
+        f"No order of simplicity is known for {listed(held)}, with these values, so the 1-SE "
+        f"rule {outcome}. Give one with {option('simplicity')}."
     )

@@ -77,6 +77,8 @@ def read_request(arguments: Mapping[str, Any]) -> Request:
         spans=spans,
         seed=seed_from(arguments["random_state"]),
     )
+    if request.cv is None:
+        request = replace(request, cv=5)
     if request.rule not in _RULES:
         raise InputError(f"There is no rule {request.rule!r}. {suggestion(request.rule, _RULES)}")
     if not (isinstance(request.confidence, float) and 0 < request.confidence < 1):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
-from cvaudit.engine.anatomy import is_estimator
+from cvaudit.engine.anatomy import is_estimator, last_step
 from cvaudit.engine.formulas import FORMULAS, ROW_FORMULAS
 from cvaudit.engine.metrics import FACTS, Facts
 from cvaudit.engine.scoring import Scorer
@@ -61,7 +61,7 @@ def build_scorer(scoring: Any, estimators: list[Any], data: Dataset, *, pos_labe
     if scorer.methods and not any(may_have(each, scorer.methods) for each in estimators):
         raise InputError(
             f"{scorer.metric.label} needs {' or '.join(scorer.methods)}, which "
-            f"{type(_last_step(estimators[0])).__name__} does not have. Choose another "
+            f"{type(last_step(estimators[0])).__name__} does not have. Choose another "
             f"{option('scoring')}, or a model that has it."
         )
     if data.weights is not None and not _accepts(scorer.function, "sample_weight"):
@@ -74,7 +74,7 @@ def build_scorer(scoring: Any, estimators: list[Any], data: Dataset, *, pos_labe
 
 def may_have(estimator: Any, methods: tuple[str, ...]) -> bool:
     """Whether an estimator has one of these methods, or like a stack gains them when fitted."""
-    last = _last_step(estimator)
+    last = last_step(estimator)
     gains_them = not hasattr(last, "predict")
     return any(hasattr(type(last) if gains_them else estimator, method) for method in methods)
 
@@ -174,15 +174,9 @@ def _require_fit(facts: Facts, name: str, data: Dataset, *, averaged: bool, pos_
         )
 
 
-def _last_step(estimator: Any) -> Any:
-    while hasattr(estimator, "steps") and is_estimator(estimator.steps[-1][1]):
-        estimator = estimator.steps[-1][1]
-    return estimator
-
-
 def _has_the_usual_score(estimator: Any) -> bool:
     """Whether `score` is accuracy or R², or is missing."""
-    last = _last_step(estimator)
+    last = last_step(estimator)
     if type(estimator).__module__.partition(".")[0] not in ("sklearn", "imblearn"):
         last = estimator if "score" in vars(type(estimator)) else last
     score = getattr(type(last), "score", None)

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cvaudit.engine.failures import Unscorable
 from cvaudit.engine.formulas import FORMULAS, ROW_FORMULAS
 from cvaudit.records import Array, HeldOut, Metric, Split
 from cvaudit.tables.containers import take
 from cvaudit.tables.dataset import Dataset
+from cvaudit.wording import cause_of
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,9 +65,11 @@ class Scorer:
         truth = self._truth(data, rows)
         weights = None if data.weights is None else data.weights[rows]
         if len(response) != len(rows):
-            raise ValueError(f"got {len(response):,} predictions for {len(rows):,} rows")
+            raise Unscorable(
+                f"The model gave {len(response):,} predictions for {len(rows):,} rows."
+            )
         if response.dtype.kind == "f" and not np.isfinite(response).all():
-            raise ValueError("the model predicted NaN or infinity")
+            raise Unscorable("The model predicted NaN or infinity.")
         # scikit-learn sums float32 in its own order, and so keeps those. Ranks need no sums.
         only_ranks = "decision_function" in self.methods
         is_exact = (
@@ -77,15 +81,17 @@ class Scorer:
             elif is_exact and self.formula in FORMULAS:
                 value = FORMULAS[self.formula](truth, response, weights)
             else:
-                value = self.function(truth, response, **self.kwargs, **_weighted(weights))
+                # The user's own metric gets the target as it was given, index and all.
+                given = truth if self.numbered or self.formula else take(data.y, rows)
+                value = self._call(given, response, **self.kwargs, **_weighted(weights))
         return self.sign * float(value)
 
     def of_model(self, model: Any, X: Any, data: Dataset, rows: Array) -> float:
         """Call the user's own scorer."""
         weights = None if data.weights is None else data.weights[rows]
-        value = self.function(model, X, take(data.y, rows), **_weighted(weights))
+        value = self._call(model, X, take(data.y, rows), **_weighted(weights))
         if isinstance(value, dict) or np.ndim(value):
-            raise TypeError(f"the scorer gave a {type(value).__name__}, not one number")
+            raise Unscorable(f"The scorer gave a {type(value).__name__}, not one number.")
         return float(value)
 
     def held_out(
@@ -114,6 +120,12 @@ class Scorer:
             response=response if self.numbered else None,
             rescore=rescore,
         )
+
+    def _call(self, *arguments: Any, **named: Any) -> Any:
+        try:
+            return self.function(*arguments, **named)
+        except Exception as error:
+            raise Unscorable(f"The scorer {self.metric.name} raised {cause_of(error)}") from error
 
     def _truth(self, data: Dataset, rows: Array) -> Array:
         if self.numbered:
@@ -150,7 +162,9 @@ def _class_numbers(labels: Any, classes: Array) -> Array:
     else:
         numbers = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
     if (numbers < 0).any():
-        raise ValueError(
-            f"the model gave {labels[numbers < 0].tolist()[0]!r}, which is not one of the classes"
+        raise Unscorable(
+            f"The model predicted {labels[numbers < 0].tolist()[0]!r}, which is not one of the "
+            "target's classes. If it is a regressor, derive it from sklearn.base.RegressorMixin "
+            "and BaseEstimator."
         )
     return np.asarray(numbers, dtype=np.intp)

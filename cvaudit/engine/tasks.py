@@ -36,8 +36,8 @@ class Outcome:
         What the first scorer read, and what `predict` gave.
     class_scores
         The method that gave them, and its output lined up with the classes.
-    crashed_sweeps
-        The error of each plugin whose sweep failed where a plain fit did not.
+    setbacks
+        Sentences on what went wrong without costing a score.
     """
 
     scores: Array
@@ -48,7 +48,7 @@ class Outcome:
     responses: dict[int, Array] = field(default_factory=dict)
     predictions: dict[int, Array] = field(default_factory=dict)
     class_scores: dict[int, tuple[str, Array]] = field(default_factory=dict)
-    crashed_sweeps: dict[str, str] = field(default_factory=dict)
+    setbacks: set[str] = field(default_factory=set)
 
     def absorb(self, other: "Outcome", candidates: list[int]) -> None:
         """Take over the results for some candidates from another part of the same task."""

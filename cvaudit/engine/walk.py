@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from cvaudit.engine.failures import UndefinedScore, explain
+from cvaudit.engine.failures import Unscorable, explain
 from cvaudit.engine.families import Family, Node, batch_of
 from cvaudit.engine.fitting import (
     as_plain_numbers,
@@ -86,7 +86,10 @@ class Walk:
             for node in left:
                 self._fit(node, rows)
             if crash and failures == sum(len(outcome.failures) for outcome in self.outcomes):
-                self.outcomes[0].crashed_sweeps[family.plugin] = crash
+                self.outcomes[0].setbacks.add(
+                    f"A sweep of the plugin {family.plugin!r} failed ({crash}), so its steps were "
+                    "fitted one by one."
+                )
 
     def _sweep(self, family: Family, nodes: list[Node], rows: _Rows) -> tuple[list[Node], str]:
         """Give the nodes that the sweep did not answer for, and its error if it raised."""
@@ -183,14 +186,20 @@ class Walk:
                 whole = assemble(self.tree.candidates[candidates[0]].estimator, fitted)
                 score = scorer.of_model(whole, data.features(test, self.train), data, test)
             if not math.isfinite(score):
-                raise UndefinedScore(f"{scorer.metric.label} came out as {score}")
+                raise Unscorable(f"The scorer gave {score}. Choose one that suits these rows.")
             outcome.scores[candidates, column] = score
         if kept and hasattr(model, "predict"):
             outcome.predictions |= dict.fromkeys(kept, self._named(np.asarray(output("predict"))))
         if kept and task.keeps_scores and data.classes is not None:
             for method in [each for each in _CLASS_SCORES if hasattr(model, each)][:1]:
-                scores = by_class(np.asarray(output(method)), method, model, data.classes)
-                outcome.class_scores |= dict.fromkeys(kept, (method, scores))
+                try:
+                    scores = by_class(np.asarray(output(method)), method, model, data.classes)
+                    outcome.class_scores |= dict.fromkeys(kept, (method, scores))
+                except Exception as error:
+                    outcome.setbacks.add(
+                        "The model was scored without its probabilities or decision scores: "
+                        f"{method} raised {cause_of(error)}"
+                    )
 
     def _named(self, predictions: Array) -> Array:
         classes = self.scheme.data.classes

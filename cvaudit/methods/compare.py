@@ -10,7 +10,7 @@ import pandas as pd
 
 from cvaudit import bounds
 from cvaudit.engine.loops import design_of, run_nested
-from cvaudit.engine.notes import population_of, warnings_of
+from cvaudit.engine.notes import model_cautions, population_of, warnings_of
 from cvaudit.engine.procedure import Procedure
 from cvaudit.engine.selection import select
 from cvaudit.engine.simplicity import Simplicity
@@ -125,7 +125,7 @@ def compare_models(
     classical = columns.classical(procedure, alone, notes)
 
     metric, design = procedure.scorer.metric, design_of(procedure.plan, confidence)
-    cautions = preparation.model_cautions(procedure)
+    cautions = model_cautions(procedure)
     by_name = dict(zip(names, folds, strict=True))
     estimates = {name: bounds.estimate(each, metric, design) for name, each in by_name.items()}
     estimate = estimates[names[0]] if len(names) == 1 else None
@@ -134,11 +134,11 @@ def compare_models(
         estimate = replace(run.estimate(), name="nested")
         data_cautions = warnings_of(run)
     else:
-        data_cautions = preparation.data_cautions(procedure)
+        row_cautions = data_cautions(procedure)
     for caution in cautions:
         estimates = {name: bounds.without_guarantee(e, caution) for name, e in estimates.items()}
         estimate = estimate and bounds.without_guarantee(estimate, caution)
-    preparation.warn_of([*cautions, *data_cautions])
+    preparation.warn_of([*cautions, *row_cautions])
 
     as_errors = is_default and procedure.data.classes is not None
     shown = {
@@ -164,7 +164,7 @@ def compare_models(
             f"Cross-validation used {procedure.plan.description}. {population_of(procedure)}",
             *notes,
             *cautions,
-            *data_cautions,
+            *row_cautions,
         ),
     )
 

@@ -11,17 +11,11 @@ import pandas as pd
 
 from cvaudit import bounds
 from cvaudit.engine.loops import design_of
+from cvaudit.engine.notes import data_cautions, model_cautions
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import FitError, InputError, NotApplicable, SplitError
 from cvaudit.methods.leverage import predict_left_out
-from cvaudit.methods.preparation import (
-    data_cautions,
-    model_cautions,
-    prepare_on_all_rows,
-    refuse_time,
-    units_of,
-    warn_of,
-)
+from cvaudit.methods.preparation import prepare_on_all_rows, refuse_time, units_of, warn_of
 from cvaudit.methods.refits import refit
 from cvaudit.records import Array, Estimate, HeldOut, Split
 from cvaudit.tables.dataset import Dataset

@@ -10,6 +10,7 @@ from cvaudit import bounds
 from cvaudit.bounds.statements import range_of
 from cvaudit.engine.formulas import ROW_FORMULAS
 from cvaudit.engine.loops import design_of
+from cvaudit.engine.notes import data_cautions, model_cautions
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import FitError, InputError, SplitError
 from cvaudit.methods import preparation
@@ -113,8 +114,8 @@ def bootstrap_error(
         )
     units = preparation.units_of(procedure.data)
     cautions = [
-        *preparation.data_cautions(procedure),
-        *preparation.model_cautions(procedure),
+        *data_cautions(procedure),
+        *model_cautions(procedure),
         *_copies_inside(procedure),
     ]
     out_of_bag = _out_of_bag(procedure, units, n_resamples)

@@ -9,18 +9,15 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from cvaudit.engine.anatomy import is_estimator, steps_of
-from cvaudit.engine.loops import Run
+from cvaudit.engine.anatomy import is_estimator
 from cvaudit.engine.nested import nested_cv
-from cvaudit.engine.notes import warnings_of
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, SplitError
 from cvaudit.records import Array, Split
-from cvaudit.splits.given import is_count
 from cvaudit.tables.containers import count_rows
 from cvaudit.tables.dataset import Dataset
-from cvaudit.wording import listed, option
+from cvaudit.wording import option
 
 SLOT = "model"
 _DEFAULTS = {name: each.default for name, each in inspect.signature(nested_cv).parameters.items()}
@@ -83,35 +80,6 @@ def units_of(data: Dataset) -> Array:
 def rows_by_unit(units: Array) -> list[Array]:
     """Give the positions of each unit's rows, in their order."""
     return np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
-
-
-def data_cautions(procedure: Procedure) -> list[str]:
-    """Say which rows were left out, and which classes some split has to do without."""
-    unrun = Run(
-        procedure=procedure,
-        selections=[],
-        outcomes=[],
-        failures=[],
-        overall=None,
-        crashed_sweeps={},
-    )
-    return warnings_of(unrun)
-
-
-def model_cautions(procedure: Procedure) -> list[str]:
-    """Name the steps that no outer split can keep honest."""
-    nodes, cautions = procedure.tree.nodes, []
-    if names := {step.name for node in nodes for step in steps_of(node.step) if step.prefitted}:
-        cautions.append(
-            f"{listed(sorted(names))} was fitted beforehand, and may have seen these rows."
-        )
-    unmended = dict.fromkeys(
-        f"The {each.record.purpose} inside {each.record.name} ignores the {each.record.ignores}."
-        for node in nodes
-        for each in node.hidden
-        if each.record.ignores and not is_count(each.redraw_from)
-    )
-    return [*cautions, *unmended]
 
 
 def warn_of(cautions: Iterable[str]) -> None:

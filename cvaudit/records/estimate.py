@@ -131,5 +131,5 @@ class Estimate:
         for other in self.alternatives:
             if other.guaranteed:
                 _, low, high = other.spoken()
-                sentences.append(f"A safer range is {low} to {high} (guaranteed; {other.method}).")
+                sentences.append(f"The guaranteed range is {low} to {high} ({other.method}).")
         return " ".join([*sentences, *self.caveats])

@@ -50,6 +50,11 @@ def _periods(timeline: Timeline, n_splits: int, spans: SpanOptions) -> list[tupl
         blocks = TimeSeriesSplit(n_splits).split(timeline.stamps)
         return [(test[0], test[-1] + 1) for _, test in blocks]
 
+    if not timeline.is_dated and 0 < size.fixed < 1 <= np.diff(timeline.stamps).min(initial=1):
+        raise SplitError(
+            f"{option('test_size', size.fixed)} is a span of time, not a share of the rows, and "
+            "is shorter than the step between timestamps. Give the length of a period."
+        )
     size, step = size or step, step or size
     in_months = bool(size.months or step.months)
     periods: list[tuple[int, int]] = []

@@ -120,7 +120,8 @@ def per_row(X: Any, values: Any, purpose: str) -> pd.Series:
         return named_column(X, values, purpose)
     if not hasattr(values, "__len__") or isinstance(values, dict | set):
         raise InputError(
-            f"{purpose} must hold one value for each row of X, not a {type(values).__name__}."
+            f"{purpose} must hold one value for each row of X, but is of type "
+            f"{type(values).__name__}."
         )
     shape = getattr(values, "shape", None) or np.array(values, dtype=object).shape
     if len(shape) > 1:

@@ -111,6 +111,15 @@ def build_dataset(
         target = numeric_target(y_kept)
 
     declared: dict[str, Any] = {}
+    if (
+        isinstance(groups, list)
+        and len(groups) < n_given
+        and set(groups) <= set(getattr(X, "columns", ()))
+    ):
+        raise InputError(
+            f"groups takes one column name, not {groups!r}. To group by several, pass "
+            "X.groupby(names).ngroup()."
+        )
     if groups is not None:
         ids = of_kept(groups, "groups")
         require_present(ids, "groups")

@@ -1,5 +1,7 @@
 """Turn a declared time column into values that can be ordered and subtracted."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
@@ -8,6 +10,11 @@ from cvaudit.errors import InputError
 from cvaudit.records import Array
 from cvaudit.tables.dates import parse_compact_dates, parse_dates
 from cvaudit.tables.target import plain
+
+_NAMED_LIKE_A_TIME = re.compile(
+    r"(?i:timestamp|datetime|epoch)|((?i:(?<![a-z])(time|date|ts|at))|Time|Date|At)(?![a-z])"
+)
+_UNIX_SECONDS = (315_532_800, 4_102_444_800)  # 1980 to 2100
 
 
 def require_present(values: pd.Series, purpose: str) -> None:
@@ -37,6 +44,16 @@ def naive_dates(values: pd.Series) -> pd.Series | None:
     wall_clock = values.dt.tz_localize(None)
     at_midnight = (wall_clock == wall_clock.dt.normalize()) | wall_clock.isna()
     return pd.Series(wall_clock if at_midnight.all() else values.dt.tz_convert(None))
+
+
+def numbered_dates(values: pd.Series) -> pd.Series | None:
+    """Give 20240131, or Unix time in a column that is named like a time, as dates."""
+    low, high = values.min(), values.max()
+    if _NAMED_LIKE_A_TIME.search(str(values.name)):
+        for per_second in (1, 10**3, 10**6, 10**9):
+            if _UNIX_SECONDS[0] * per_second <= low and high <= _UNIX_SECONDS[1] * per_second:
+                return pd.to_datetime(values.astype(float) / per_second, unit="s")
+    return parse_compact_dates(values) if high <= 2200_12_31 else None
 
 
 def time_values(values: pd.Series) -> Array:

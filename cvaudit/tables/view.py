@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from cvaudit.errors import InputError
 from cvaudit.tables.containers import as_frame
 from cvaudit.tables.dataset import Dataset
-from cvaudit.tables.times import naive_dates
+from cvaudit.tables.times import naive_dates, numbered_dates
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,16 @@ def view_of(data: Dataset, context: pd.DataFrame | None = None) -> View:
         else:
             if dates is not None:
                 table[name] = dates
+    for name in _may_be_numbered_dates(table):
+        if (dates := numbered_dates(table[name])) is not None:
+            table[name] = dates
     return View(table, frozenset(table.columns[frame.shape[1] :]), tuple(unread))
+
+
+def _may_be_numbered_dates(table: pd.DataFrame) -> list[str]:
+    first_rows = table.head(50).select_dtypes("number", exclude="timedelta")
+    values = first_rows.to_numpy(dtype=float, na_value=np.nan)
+    return list(first_rows.columns[np.flatnonzero((values >= 1700_01_01).any(axis=0))])
 
 
 def _index_columns(frame: pd.DataFrame) -> pd.DataFrame:

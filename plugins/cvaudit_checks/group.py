@@ -10,7 +10,7 @@ CROSSING_SHARE = 0.5
 
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
-    """No entity, declared or shown by an id column, has rows on both sides of a split."""
+    """No entity, declared or shown by an id column, crosses a split meant for new entities."""
     if evidence.groups is None and not candidates_of(evidence):
         raise NotApplicable(
             "No groups are declared, and no column has the many small, repeated levels of an id. "

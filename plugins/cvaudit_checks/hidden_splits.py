@@ -23,7 +23,7 @@ def _finding(hidden: HiddenSplit) -> Finding:
         message=(
             f"{hidden.name}{where} splits its training rows for {hidden.purpose} "
             f"({hidden.description}) without regard to the {hidden.ignores}. There {harm}, so it "
-            "is tuned on a score that is too good. The estimate is for the model as written."
+            "learns from predictions that are too good. The estimate is for the model as written."
         ),
         fix=_fix(hidden, by_time),
     )

@@ -12,7 +12,7 @@ _KIND_BY_ROLE = {
 
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
-    """No step of the estimator was fitted beforehand."""
+    """No step, and no function given to one, holds a model fitted beforehand."""
     if not evidence.steps:
         raise NotApplicable("No estimator was given.")
     # A warning, not an error: the step may have been fitted on other data.
@@ -22,8 +22,8 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
             severity="warning",
             message=(
                 f"{step.name}{f' (step {step.path!r})' if step.path else ''} was fitted beforehand "
-                "and is not refitted in each split. If it learned from rows of this table, it has "
-                "seen the evaluation rows."
+                "and is not fitted afresh in each split. If it learned from rows of this table, "
+                "it has seen the evaluation rows."
             ),
             fix=(
                 f"Put an unfitted {step.name} in the pipeline, without FrozenEstimator or prefit, "

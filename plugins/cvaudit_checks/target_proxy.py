@@ -25,7 +25,7 @@ MOST_SPARSE_CELLS = 20_000_000
 
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
-    """No column gives the target away, nor a sum or ratio where there are rows enough to tell."""
+    """No column (free text aside) gives the target away, nor a sum or ratio in a narrow table."""
     y, classes = evidence.target, evidence.classes
     if len(y) < FEWEST_ROWS:
         raise NotApplicable(f"With under {FEWEST_ROWS} rows, a column can match by luck.")
