@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from cvaudit.diagnostics.builtin import cross_check_of
@@ -10,14 +11,15 @@ from cvaudit.diagnostics.decomposition import RESAMPLES, decomposition_of
 from cvaudit.diagnostics.holdouts import HOLDOUTS, holdouts_of
 from cvaudit.diagnostics.learning import learning_of
 from cvaudit.diagnostics.permutation import PERMUTATIONS, permutation_of
+from cvaudit.diagnostics.predictions import MSE
 from cvaudit.diagnostics.refits import require_count
-from cvaudit.engine.anatomy import steps_of
+from cvaudit.engine.anatomy import steps_of, tag
 from cvaudit.engine.loops import Run, run_nested
 from cvaudit.engine.nested import nested_cv
 from cvaudit.engine.notes import warnings_of
 from cvaudit.engine.procedure import prepare
 from cvaudit.engine.request import read_request
-from cvaudit.errors import CvauditWarning, InputError
+from cvaudit.errors import CvauditWarning, InputError, SplitError
 from cvaudit.records import (
     BiasVariance,
     ComplexityCurve,
@@ -56,7 +58,7 @@ def complexity_curve(estimator: Any, X: Any, y: Any, **options: Any) -> Complexi
     >>> curve.parameter, curve.points[-1].train
     ('max_depth', 1.0)
     """
-    return complexity_of(_run(estimator, X, y, options, compare_rules=True))
+    return complexity_of(_run(estimator, X, y, options, compare_rules=True, mse_serves=True))
 
 
 def bias_variance(
@@ -87,7 +89,8 @@ def bias_variance(
     True
     """
     require_count("n_resamples", n_resamples, 2)
-    return decomposition_of(_run(estimator, X, y, options, compare_rules=True), n_resamples)
+    run = _run(estimator, X, y, options, compare_rules=True, mse_serves=True)
+    return decomposition_of(run, n_resamples)
 
 
 def learning_curve(estimator: Any, X: Any, y: Any, **options: Any) -> LearningCurve:
@@ -201,11 +204,17 @@ def cross_check(estimator: Any, X: Any, y: Any, **options: Any) -> CrossCheck:
     >>> check.kind, check.cv < check.value
     ('support-vector bound', True)
     """
-    return cross_check_of(_run(estimator, X, y, options))
+    return cross_check_of(_run(estimator, X, y, options, mse_serves=True))
 
 
 def _run(
-    estimator: Any, X: Any, y: Any, options: dict[str, Any], *, compare_rules: bool = False
+    estimator: Any,
+    X: Any,
+    y: Any,
+    options: dict[str, Any],
+    *,
+    compare_rules: bool = False,
+    mse_serves: bool = False,
 ) -> Run:
     """Cross-validate as `nested_cv` does, and with its defaults."""
     parameters = inspect.signature(nested_cv).parameters.values()
@@ -214,7 +223,14 @@ def _run(
     for name in options.keys() - defaults:
         raise InputError(f"There is no option {name!r}. {suggestion(name, defaults)}")
     request = read_request({**defaults, **options, "estimator": estimator, "X": X, "y": y})
-    procedure = prepare(request, repair=True)
+    try:
+        procedure = prepare(request, repair=True)
+    except SplitError:
+        is_regressor = tag(request.estimator, "estimator_type") == "regressor"
+        if not (mse_serves and is_regressor and request.scoring is None):
+            raise
+        # A split of one row has no R², which nobody asked for. Other faults are raised again.
+        procedure = prepare(replace(request, scoring=MSE), repair=True)
     refuse_leaks(procedure.plan)
     run = run_nested(procedure, compare_rules=compare_rules)
     cautions = list(warnings_of(run))

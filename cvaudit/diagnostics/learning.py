@@ -108,7 +108,7 @@ def _trend(gain: Estimate | None, label: str) -> str:
         return ""
     value, low, high = gain.spoken()
     change = (
-        f"The second half of those rows gained {value} in {label} ({low} to {high}, approximate)"
+        f"The second half of those rows improved {label} by {value} ({low} to {high}, approximate)"
     )
     if gain.low > 0:
         return f"{change}, so a model trained on more may well do better."

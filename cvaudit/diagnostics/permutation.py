@@ -1,5 +1,6 @@
 """Rerun the whole procedure on shuffled labels (Ojala and Garriga 2010)."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -68,9 +69,7 @@ def permutation_of(run: Run, n_permutations: int = PERMUTATIONS) -> PermutationT
         f"With the labels shuffled {shuffled}, {as_good} of {n_permutations} reruns of the whole "
         f"procedure did as well as the real {metric.label} of {figure(metric.spoken(score))}"
         f"{failed} (p = {p_value:.3g}).",
-        f"That is evidence of {signal}; it does not rule out a leak."
-        if p_value <= 1 - request.confidence + 1e-12
-        else f"That is too weak to show any {signal}.",
+        _reading(p_value, n_permutations, request.confidence, signal),
     ]
     if above_chance:
         sentences.append("Even shuffled labels score above chance, which suggests a leak.")
@@ -84,6 +83,19 @@ def permutation_of(run: Run, n_permutations: int = PERMUTATIONS) -> PermutationT
         shuffled=shuffled,
         above_chance=above_chance,
     )
+
+
+def _reading(p_value: float, n_permutations: int, confidence: float, signal: str) -> str:
+    level = 1 - confidence + 1e-12
+    if p_value <= level:
+        return f"That is evidence of {signal}; it does not rule out a leak."
+    # With fewer reruns even a perfect model fails, so the p-value is no verdict on this one.
+    if n_permutations < (needed := math.ceil(1 / level) - 1):
+        return (
+            f"So few reruns cannot show {signal} with {confidence * 100:g}% confidence, however "
+            f"strong it is; that takes at least {needed:,}."
+        )
+    return f"That is too weak to show any {signal}."
 
 
 def _shuffler(data: Dataset, rng: np.random.Generator) -> tuple[_Shuffled, Callable[[], Array]]:

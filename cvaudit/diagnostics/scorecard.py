@@ -24,7 +24,7 @@ from cvaudit.engine.scorers import may_have
 from cvaudit.errors import InputError, NotApplicable
 from cvaudit.records import Array, Estimate, Scorecard
 from cvaudit.tables.dataset import Dataset
-from cvaudit.wording import option
+from cvaudit.wording import counted, listed, option
 
 # A metric's name, its label, and the function that estimates it.
 _Entry: TypeAlias = tuple[str, str, Callable[[], Estimate]]
@@ -52,11 +52,16 @@ def scorecard_of(run: Run, threshold: float | None, qualify: Qualify) -> Scoreca
     threshold = None if threshold is None else float(threshold)
     predictions, data = Predictions(run, threshold), run.procedure.data
     entries = _of_numbers(predictions) if data.classes is None else _of_classes(predictions)
+    measures = tuple(measured(*entry, qualify) for entry in entries)
+    sentences = [_statement(data, threshold)]
+    # Reports print a measure's figures but not its caveats, so this one goes in the statement too.
+    if any(each.name.startswith("precision") and each.estimate for each in measures):
+        sentences += _unpredicted(predictions)
     return Scorecard(
-        measures=tuple(measured(*entry, qualify) for entry in entries),
+        measures=measures,
         threshold=threshold,
         calibration=None if data.classes is None else calibration_of(predictions, qualify),
-        statement=_statement(data, threshold),
+        statement=" ".join(sentences),
     )
 
 
@@ -95,17 +100,13 @@ def _of_classes(predictions: Predictions) -> list[_Entry]:
     assert data.classes is not None
     n_classes = len(data.classes)
     is_binary = n_classes == 2
-    judged = [1] if is_binary else list(range(n_classes))
 
-    def require(classes: list[int], *, predicted: bool = False) -> None:
-        # scikit-learn scores 0/0 as 0, which would drag the mean of the splits down.
-        for place, (_, test) in enumerate(outer):
-            numbers = predictions.guesses[place] if predicted else data.target[test]
-            counts = np.bincount(numbers[_counted(data, test)], minlength=n_classes)[classes]
-            if not counts.all():
+    def require(classes: list[int]) -> None:
+        # scikit-learn scores 0/0 as 0, which would blame the model for what a split lacks.
+        for number, (_, test) in enumerate(outer, start=1):
+            if absent := _absent(classes, data.target[test][_counted(data, test)]):
                 raise NotApplicable(
-                    f"Split {place + 1} {'predicts' if predicted else 'scores'} no row of class "
-                    f"{data.class_label(classes[counts.argmin()])!r}."
+                    f"Split {number} scores no row of class {data.class_label(absent[0])!r}."
                 )
 
     def log_loss() -> Estimate:
@@ -120,10 +121,10 @@ def _of_classes(predictions: Predictions) -> list[_Entry]:
         return predictions.estimate_from(predictions.held_out(scorer, responses), scorer.metric)
 
     def of_guesses(name: str) -> Estimate:
-        require(judged)
-        if name.startswith("precision"):
-            require(judged, predicted=True)
-        return predictions.estimate(name, predictions.guesses)
+        require(_judged(data))
+        estimate = predictions.estimate(name, predictions.guesses)
+        caveats = _unpredicted(predictions) if name.startswith("precision") else []
+        return replace(estimate, caveats=(*estimate.caveats, *caveats))
 
     suffix, macro = ("", "") if is_binary else ("_macro", " (macro)")
     labels = {label.lower() + suffix: label + macro for label in ("precision", "recall", "F1")}
@@ -133,6 +134,35 @@ def _of_classes(predictions: Predictions) -> list[_Entry]:
         ("roc_auc" if is_binary else "roc_auc_ovr", f"AUC{macro}", auc),
         *((name, label, partial(of_guesses, name)) for name, label in labels.items()),
     ]
+
+
+def _unpredicted(predictions: Predictions) -> list[str]:
+    """Give a caveat if precision is 0/0 in some split."""
+    procedure = predictions.run.procedure
+    data, outer = procedure.data, procedure.plan.outer
+    by_split = [
+        _absent(_judged(data), guesses[_counted(data, test)])
+        for guesses, (_, test) in zip(predictions.guesses, outer, strict=True)
+    ]
+    labels = [repr(data.class_label(n)) for n in sorted(set[int]().union(*by_split))]
+    if not labels:
+        return []
+    return [
+        f"In {sum(map(bool, by_split)):,} of {counted(len(outer), 'split')} no row is predicted "
+        f"to be of class {listed(labels, last='or')}. Its precision counts as 0 there, as in "
+        "scikit-learn, which may understate how often such a prediction is right."
+    ]
+
+
+def _judged(data: Dataset) -> list[int]:
+    """Give the classes that precision, recall and F1 are about."""
+    assert data.classes is not None
+    return [1] if len(data.classes) == 2 else list(range(len(data.classes)))
+
+
+def _absent(classes: list[int], numbers: Array) -> list[int]:
+    counts = np.bincount(numbers, minlength=max(classes) + 1)
+    return [number for number in classes if not counts[number]]
 
 
 def _counted(data: Dataset, rows: Array) -> Array | slice:

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, Literal
 
@@ -123,6 +123,7 @@ class _Sample:
     statistic: Callable[..., Any]
     tables: list[Any]
     order: Array
+    first_failure: list[str] = field(default_factory=list)
 
     @cached_property
     def value(self) -> float:
@@ -145,11 +146,35 @@ class _Sample:
     def of(self, rows: Array) -> float:
         """Give NaN where the statistic is undefined, as AUC is on a single class."""
         try:
-            return float(self._call(rows).item())
-        except (ValueError, ArithmeticError):
+            result = self._call(rows)
+            if result.size <= 1:
+                return float(result.item())
+        except (ValueError, ArithmeticError) as error:
+            if not self.first_failure:
+                self.first_failure.append(cause_of(error))
             return math.nan
         except Exception as error:
-            raise FitError(f"The statistic failed on a resample: {cause_of(error)}") from error
+            raise FitError(
+                f"The statistic failed on a resample.{self._hint} It raised {cause_of(error)}"
+            ) from error
+        raise FitError(
+            f"The statistic gave {result.size:,} values on a resample, not one number.{self._hint}"
+        )
+
+    def why_undefined(self, unit: str) -> str:
+        advice = f"It may need more {unit}s."
+        if not self.first_failure:
+            return advice
+        return f"{advice}{self._hint} It raised {self.first_failure[0]}"
+
+    @property
+    def _hint(self) -> str:
+        if not any(isinstance(each, pd.Series | pd.DataFrame) for each in self.tables):
+            return ""
+        return (
+            " A row that is drawn twice repeats its index label, so if the statistic looks up or "
+            "aligns rows by label, start it with reset_index(drop=True)."
+        )
 
     def _call(self, rows: Array) -> Array:
         return np.asarray(self.statistic(*(take(each, self.order[rows]) for each in self.tables)))
@@ -158,6 +183,12 @@ class _Sample:
 def _lined_up(arrays: tuple[Any, ...]) -> list[Any]:
     if not arrays:
         raise InputError("There is no data. Pass it after the statistic: bootstrap(np.mean, x).")
+    if any(isinstance(each, tuple) and each and np.ndim(each[0]) for each in arrays):
+        # SciPy's bootstrap takes its samples so, and here each would pass for one row.
+        raise InputError(
+            "A tuple of arrays could be samples or rows. Pass each sample as an argument of its "
+            "own, as in bootstrap(statistic, x, y), or the rows as one array."
+        )
     tables = [
         indexable(np.asarray(each) if isinstance(each, list | tuple | range) else each)
         for each in arrays
@@ -219,7 +250,8 @@ def _bounds(
         if len(replicates) < max(2, (1 - _MOST_UNDEFINED) * n_resamples):
             raise FitError(
                 f"The statistic is undefined on {n_resamples - len(replicates):,} of "
-                f"{n_resamples:,} resamples, so the rest would mislead. It needs more {unit}s."
+                f"{n_resamples:,} resamples, so the rest would mislead. "
+                f"{sample.why_undefined(unit)}"
             )
         bca = bca_of(replicates, value, sample.of, units, risk, unit)
     low, high = np.quantile(replicates, [risk / 2, 1 - risk / 2])

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cvaudit import bounds
+from cvaudit.engine.anatomy import is_estimator, tag
 from cvaudit.engine.loops import design_of, run_nested
-from cvaudit.engine.notes import model_cautions, population_of, warnings_of
+from cvaudit.engine.notes import data_cautions, model_cautions, population_of, warnings_of
 from cvaudit.engine.procedure import Procedure
 from cvaudit.engine.selection import select
 from cvaudit.engine.simplicity import Simplicity
@@ -22,6 +23,7 @@ from cvaudit.records import HeldOut
 from cvaudit.splits.given import seed_from
 from cvaudit.splits.soundness import refuse_leaks
 from cvaudit.splits.spans import SpanLike
+from cvaudit.wording import listed
 
 
 def compare_models(
@@ -92,6 +94,7 @@ def compare_models(
             "The models must be a dict of one or more by name, the simplest first, such as "
             "{'linear': LinearRegression(), 'forest': RandomForestRegressor()}."
         )
+    _require_one_kind(models)
     names, seed = list(models), seed_from(random_state)
     is_default = scoring is None
     options = {"groups": groups, "pos_label": pos_label, "confidence": confidence}
@@ -132,7 +135,7 @@ def compare_models(
     if nested and estimate is None:
         run = run_nested(procedure)
         estimate = replace(run.estimate(), name="nested")
-        data_cautions = warnings_of(run)
+        row_cautions = warnings_of(run)
     else:
         row_cautions = data_cautions(procedure)
     for caution in cautions:
@@ -167,6 +170,21 @@ def compare_models(
             *row_cautions,
         ),
     )
+
+
+def _require_one_kind(models: Mapping[str, Any]) -> None:
+    """Refuse a mix before the target is read, which would blame only one side of it."""
+    kinds = {name: tag(m, "estimator_type") for name, m in models.items() if is_estimator(m)}
+    classifiers, regressors = (
+        [repr(name) for name in kinds if kinds[name] == kind]
+        for kind in ("classifier", "regressor")
+    )
+    if classifiers and regressors:
+        raise InputError(
+            f"The models mix classifiers ({listed(classifiers)}) and regressors "
+            f"({listed(regressors)}), whose scores cannot be compared. Keep the classifiers if "
+            "the target holds classes, or the regressors if it is a quantity."
+        )
 
 
 def _prepared_alone(name: str, model: Any, X: Any, y: Any, options: dict[str, Any]) -> Procedure:

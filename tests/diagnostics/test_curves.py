@@ -7,9 +7,10 @@ import pytest
 import statsmodels.api as sm
 from joblib import parallel_config
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import BaggingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import KFold, validation_curve
+from sklearn.model_selection import KFold, LeaveOneOut, validation_curve
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
@@ -195,3 +196,26 @@ def test_workers_change_nothing(numbers):
 def test_bad_options_are_refused(options, message, numbers):
     with pytest.raises(cvaudit.InputError, match=message):
         cvaudit.holdout_spread(Ridge(), *numbers, **options)
+
+
+@pytest.mark.parametrize(
+    ("diagnostic", "model"),
+    [
+        (cvaudit.complexity_curve, LinearRegression()),
+        (cvaudit.bias_variance, LinearRegression()),
+        (cvaudit.cross_check, BaggingRegressor(Ridge(), 20, random_state=0)),
+    ],
+)
+def test_splits_of_one_row_need_no_r2_unless_it_is_asked_for(diagnostic, model, numbers):
+    X, y, cv = numbers[0][:12], numbers[1][:12], LeaveOneOut()
+
+    assert diagnostic(model, X, y, cv=cv) == diagnostic(model, X, y, cv=cv, scoring=MSE)
+    with pytest.raises(cvaudit.SplitError, match="R² is undefined"):
+        diagnostic(model, X, y, cv=cv, scoring="r2")
+
+
+def test_a_fall_in_a_loss_is_worded_as_an_improvement(numbers):
+    curve = cvaudit.learning_curve(Ridge(30), *numbers, scoring=MSE)
+
+    assert curve.gain.value > 0
+    assert f"improved MSE by {curve.gain.spoken()[0]} " in curve.statement

@@ -124,3 +124,15 @@ def test_a_model_that_remembers_its_evaluation_rows_scores_above_chance(two_clas
 def test_time_is_not_shuffled(numbers):
     with pytest.raises(cvaudit.NotApplicable, match="time order"):
         cvaudit.permutation_test(Ridge(), *numbers, time=np.arange(120))
+
+
+@pytest.mark.parametrize(
+    ("count", "confidence", "reading"),
+    [(18, 0.95, "at least 19."), (19, 0.95, "is evidence"), (19, 0.99, "at least 99.")],
+)
+def test_too_few_reruns_are_not_read_as_a_weak_signal(numbers, count, confidence, reading):
+    result = cvaudit.permutation_test(
+        Ridge(), *numbers, n_permutations=count, confidence=confidence
+    )
+
+    assert reading in result.statement

@@ -198,3 +198,20 @@ def test_the_command_takes_both_flags(tmp_path):
     found = json.loads(output.read_text())
     assert found["scorecard"]["threshold"] == 0.3
     assert found["diagnostics"]["permutation_test"]["p_value"] == 1 / 200
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize(("n_classes", "name"), [(2, "precision"), (3, "precision_macro")])
+@pytest.mark.parametrize("n_silent", [0, 1, 4])
+def test_a_class_that_a_split_never_predicts_has_a_precision_of_zero(n_classes, name, n_silent):
+    y = np.arange(120) % n_classes
+    X, cv, model = y[:, None].copy(), KFold(4), DecisionTreeClassifier()
+    # In the first folds, class 1 looks like class 0.
+    X[(np.arange(120) < 30 * n_silent) & (y == 1)] = 0
+
+    report = cvaudit.audit(model, X, y, cv=cv)
+
+    assert_matches(report.scorecard, model, X, y, cv, [name])
+    caveat = f"In {n_silent} of 4 splits no row is predicted to be of class 1."
+    for text in (str(report.scorecard[name].estimate), " ".join(str(report).split())):
+        assert (caveat in text) == ("counts as 0" in text) == bool(n_silent)

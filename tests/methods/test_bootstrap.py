@@ -133,3 +133,29 @@ def test_a_statistic_that_is_often_undefined_gets_no_interval():
 def test_unusable_input_is_refused(arguments, options, message):
     with pytest.raises(cvaudit.InputError, match=message):
         cvaudit.bootstrap(*arguments, **options)
+
+
+@pytest.mark.parametrize("count", [1, 2, 12])
+def test_scipys_tuple_of_samples_is_not_mistaken_for_rows(count):
+    with pytest.raises(cvaudit.InputError, match="argument of its own"):
+        cvaudit.bootstrap(np.mean, (np.arange(30.0),) * count)
+
+
+def test_a_tuple_of_numbers_is_one_sample():
+    assert cvaudit.bootstrap(np.mean, (1, 2, 6)) == cvaudit.bootstrap(np.mean, [1, 2, 6])
+
+
+@pytest.mark.parametrize(
+    ("statistic", "cause"),
+    [
+        (lambda frame: frame.loc[frame.a.idxmax(), "b"], "values on a resample"),
+        (lambda frame: frame.b.reindex(frame.a.nlargest(9).index).mean(), "duplicate labels"),
+    ],
+)
+def test_a_statistic_that_trips_on_repeated_labels_is_told_the_remedy(statistic, cause):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["a", "b"])
+    with pytest.raises(cvaudit.FitError, match=cause) as caught:
+        cvaudit.bootstrap(statistic, frame, n_resamples=50)
+    assert "reset_index(drop=True)" in str(caught.value)
+    mended = cvaudit.bootstrap(lambda f: statistic(f.reset_index(drop=True)), frame, n_resamples=50)
+    assert mended.value == statistic(frame)

@@ -168,3 +168,12 @@ def test_a_model_that_cannot_be_scored_or_fitted_is_named(classes):
         )
     with pytest.raises(cvaudit.FitError, match="model 'crowd' failed in split 1"):
         cvaudit.compare_models({"bayes": GaussianNB(), "crowd": KNeighborsClassifier(99)}, *classes)
+
+
+@pytest.mark.parametrize("labels", [["low", "high"], [0, 1], [0.5, 1.5]])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_mix_of_classifiers_and_regressors_is_refused_by_name(rows, labels, step):
+    models = [("line", LinearRegression()), ("bayes", Pipeline([("last", GaussianNB())]))]
+    message = r"models mix classifiers \('bayes'\) and regressors \('line'\)"
+    with pytest.raises(cvaudit.InputError, match=message):
+        cvaudit.compare_models(dict(models[::step]), rows[0], labels * 12)
