@@ -114,7 +114,9 @@ def seed_parts(estimator: Any, seed: int) -> dict[str, str]:
             if is_count(state := getattr(part.cv, "random_state", None)):
                 seeds[join(path, "cv")] = str(state)
         state = params.get("random_state", "")
-        if state is None and library_of(part) not in _SELF_SEEDING:
+        # An unshuffled TargetEncoder would hand its seed to a KFold that refuses it.
+        is_unshuffled = "cv" in params and params.get("shuffle") is False
+        if state is None and not is_unshuffled and library_of(part) not in _SELF_SEEDING:
             # Two of a kind, as in a vote, must not become the same model.
             part.random_state = state = seed + seen[type(part)]
             seen[type(part)] += 1

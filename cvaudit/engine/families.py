@@ -62,6 +62,12 @@ def gather(siblings: Iterable[Node], *, sweep: bool) -> list[Family]:
     return list(families.values())
 
 
+def fit_transform(step: Any, X: Any, y: Any, **arguments: Any) -> Any:
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(X, y, **arguments)
+    return step.fit(X, y, **arguments).transform(X)
+
+
 def batch_of(nodes: list[Node], X: Any, y: Any, weights: Any, memo: dict[Any, Any]) -> Batch:
     def fit_part(transformer: Any, X: Any) -> Fitted:
         _, offer = plugins().first_answer("cvaudit_sweep", estimator=transformer)
@@ -69,7 +75,7 @@ def batch_of(nodes: list[Node], X: Any, y: Any, weights: Any, memo: dict[Any, An
         for answer in offer.run(part) if offer else ():
             return Fitted(*answer)
         model = clone(transformer)
-        return Fitted(0, model, model.fit_transform(X, y))
+        return Fitted(0, model, fit_transform(model, X, y))
 
     shell = Batch(
         steps=[node.step for node in nodes],

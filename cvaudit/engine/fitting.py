@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from cvaudit.engine.anatomy import library_of
 from cvaudit.engine.arguments import of_training_rows
-from cvaudit.engine.families import Node
+from cvaudit.engine.families import Node, fit_transform
 from cvaudit.engine.hidden import hand_over_splits
 from cvaudit.records import Array
 from cvaudit.splits.scheme import Scheme
@@ -51,9 +51,7 @@ def fit_step(node: Node, X: Any, y: Any, scheme: Scheme, train: Array) -> tuple[
                 step = _Renumbered(step)
             step.fit(X, labels, **arguments)
             return step, None, None
-        if hasattr(step, "fit_transform"):
-            return step, step.fit_transform(X, labels, **arguments), y
-        return step, step.fit(X, labels, **arguments).transform(X), y
+        return step, fit_transform(step, X, labels, **arguments), y
 
 
 def with_fresh_input(step: Any) -> Any:
@@ -69,12 +67,16 @@ def with_fresh_input(step: Any) -> Any:
     return copied
 
 
-def as_plain_numbers(X: Any) -> Any:
-    """Give a frame of NumPy numbers as the array that scikit-learn would make of it."""
-    is_numeric = isinstance(X, pd.DataFrame) and all(
-        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes
+def are_plain_numbers(X: Any, others: Iterable[Any]) -> bool:
+    """Whether frames hold just NumPy numbers, under columns that scikit-learn would accept."""
+    if not isinstance(X, pd.DataFrame) or not X.columns.is_unique:
+        return False
+    return X.columns.inferred_type in ("string", "integer") and all(
+        isinstance(frame, pd.DataFrame)
+        and frame.columns.equals(X.columns)
+        and all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
+        for frame in (X, *others)
     )
-    return np.asarray(X) if is_numeric else X
 
 
 def _counts_from_zero(y: Any) -> bool:

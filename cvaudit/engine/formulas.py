@@ -31,6 +31,16 @@ def _brier(truth: Array, probability: Array) -> Array:
     return np.asarray(((one_hot - probability) ** 2).sum(axis=1))
 
 
+def _poisson_deviance(truth: Array, guess: Array) -> Array:
+    deviance = 2 * (xlogy(truth, truth / guess) - truth + guess)
+    return np.where((guess > 0) & (truth >= 0), deviance, np.nan)
+
+
+def _gamma_deviance(truth: Array, guess: Array) -> Array:
+    deviance = 2 * (np.log(guess / truth) + truth / guess - 1)
+    return np.where((guess > 0) & (truth > 0), deviance, np.nan)
+
+
 # By the name of scikit-learn's function, which is the mean of these over the rows.
 ROW_FORMULAS: dict[str, RowFormula] = {
     "accuracy_score": lambda truth, guess: (truth == guess).astype(float),
@@ -42,8 +52,8 @@ ROW_FORMULAS: dict[str, RowFormula] = {
         np.abs(truth - guess) / np.maximum(np.abs(truth), _EPSILON)
     ),
     "mean_squared_log_error": lambda truth, guess: (np.log1p(truth) - np.log1p(guess)) ** 2,
-    "mean_poisson_deviance": lambda truth, guess: 2 * (xlogy(truth, truth / guess) - truth + guess),
-    "mean_gamma_deviance": lambda truth, guess: 2 * (np.log(guess / truth) + truth / guess - 1),
+    "mean_poisson_deviance": _poisson_deviance,
+    "mean_gamma_deviance": _gamma_deviance,
 }
 
 

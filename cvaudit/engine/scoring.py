@@ -75,11 +75,12 @@ class Scorer:
         is_exact = (
             only_ranks or response.dtype in (np.float64, np.intp)
         ) and truth.dtype.kind in "fiub"
+        wide = truth.astype(float) if truth.dtype.kind == "f" else truth
         with np.errstate(all="ignore"):
             if is_exact and self.formula in ROW_FORMULAS:
-                value = np.average(ROW_FORMULAS[self.formula](truth, response), weights=weights)
+                value = np.average(ROW_FORMULAS[self.formula](wide, response), weights=weights)
             elif is_exact and self.formula in FORMULAS:
-                value = FORMULAS[self.formula](truth, response, weights)
+                value = FORMULAS[self.formula](wide, response, weights)
             else:
                 # The user's own metric gets the target as it was given, index and all.
                 given = truth if self.numbered or self.formula else take(data.y, rows)

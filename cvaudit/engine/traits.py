@@ -1,6 +1,7 @@
 """What can be relied on about a step, which decides the work that may be saved on it."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ def may_write_input(step: Any) -> bool:
             library_of(part) not in _KNOWN_LIBRARIES
             or any(name.startswith("copy") and value is not True for name, value in params.items())
             or any(_is_foreign_function(params.get(name)) for name in ("func", "score_func"))
+            or params.get("kw_args")
         ):
             return True
     return False
@@ -38,6 +40,11 @@ def has_valid_parameters(step: Any) -> bool:
     except Exception:
         return False
     return True
+
+
+def sets_own_parameters(step: Any) -> bool:
+    """Whether a step, as a search does, tries parameters that were not seen beforehand."""
+    return any(hasattr(part, "refit") and hasattr(part, "estimator") for _, part, _ in parts(step))
 
 
 def is_flat(step: Any) -> bool:
@@ -57,7 +64,9 @@ def ignores_label_names(step: Any) -> bool:
             or tag(part, "estimator_type") == "regressor"
             or any(isinstance(value, dict) for value in params.values())
             or any(_names_a_label(name, params.get(name)) for name in _NAME_A_LABEL)
-            or _is_foreign_function(params.get("score_func"))
+            or any(map(_is_foreign_function, params.values()))
+            or not isinstance(params.get("sampling_strategy", ""), str | float)
+            or params.get("target_type") == "continuous"
             or "regression" in getattr(params.get("score_func"), "__name__", "")
         ):
             return False
@@ -72,7 +81,7 @@ def ignores_column_names(step: Any) -> bool:
 
 
 def _may_hold_names(value: Any) -> bool:
-    is_collection = isinstance(value, dict | list | tuple | np.ndarray)
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str)
     return is_collection and not all(isinstance(each, int | float | np.number) for each in value)
 
 
@@ -83,7 +92,9 @@ def _names_a_label(name: str, value: Any) -> bool:
 
 
 def _is_foreign_function(value: Any) -> bool:
-    if isinstance(value, functools.partial):
+    if isinstance(value, type):
+        return False
+    if isinstance(value, functools.partial) and not {"copy", "out"} & value.keywords.keys():
         value = value.func
     module = getattr(value, "__module__", None) or ""
     return callable(value) and not (module.startswith("sklearn.") or isinstance(value, np.ufunc))

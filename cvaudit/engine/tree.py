@@ -98,7 +98,11 @@ def build_tree(candidates: list[Candidate], fitting: Fitting) -> Tree:
         candidates=candidates,
         roots=gather(below[None].values(), sweep=fitting.sweep),
         nodes=nodes,
-        is_checked=fitting.sweep and all(node.is_valid and not node.writes for node in nodes),
+        is_checked=fitting.sweep
+        and all(
+            node.is_valid and not (node.writes or traits.sets_own_parameters(node.step))
+            for node in nodes
+        ),
         ignores_label_names=has_named_classes
         and all(traits.ignores_label_names(node.step) for node in nodes),
     )
@@ -133,10 +137,16 @@ def _can_open(estimator: Any, *, is_last: bool) -> bool:
     steps = [step for _, step in estimator.steps]
     return (
         not own_params(estimator).get("transform_input")
+        and (
+            estimator.memory is None
+            or isinstance(estimator.memory, str)
+            or hasattr(estimator.memory, "cache")
+        )
         and len(dict(estimator.steps)) == len(steps)
         and all(is_estimator(step) or step in (None, "passthrough") for step in steps)
         and (is_estimator(steps[-1]) or not is_last)
-        and (resamples or not any(map(_is_sampler, steps)))
+        and ((resamples and is_last) or not any(map(_is_sampler, steps)))
+        and not (resamples and any(isinstance(step, Pipeline) for step in steps[:-1]))
     )
 
 

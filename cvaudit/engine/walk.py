@@ -12,7 +12,7 @@ from sklearn import config_context
 from cvaudit.engine.failures import Unscorable, explain
 from cvaudit.engine.families import Family, Node, batch_of
 from cvaudit.engine.fitting import (
-    as_plain_numbers,
+    are_plain_numbers,
     fit_arguments,
     fit_step,
     seed_global_generator,
@@ -74,9 +74,10 @@ class Walk:
         return self.outcomes
 
     def _visit(self, families: list[Family], rows: _Rows) -> None:
-        if all(node.takes_an_array for family in families for node in family.nodes):
-            evaluated = {number: as_plain_numbers(X) for number, X in rows.evaluated.items()}
-            rows = replace(rows, X=as_plain_numbers(rows.X), evaluated=evaluated)
+        take_arrays = all(node.takes_an_array for family in families for node in family.nodes)
+        if take_arrays and are_plain_numbers(rows.X, rows.evaluated.values()):
+            evaluated = {number: np.asarray(X) for number, X in rows.evaluated.items()}
+            rows = replace(rows, X=np.asarray(rows.X), evaluated=evaluated)
         for family in families:
             nodes = [node for node in family.nodes if not self.wanted.isdisjoint(node.candidates)]
             left, crash = (

@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 
 from cvaudit.engine.anatomy import is_estimator
 from cvaudit.engine.families import Node
-from cvaudit.engine.fitting import as_plain_numbers
+from cvaudit.engine.fitting import are_plain_numbers
 from cvaudit.errors import NotApplicable
 from cvaudit.records import Array
 from cvaudit.tables.containers import fresh
@@ -54,7 +54,7 @@ def fixed_features(nodes: list[Node], X: Any, most_left_out: int) -> Features:
         raise NotApplicable("a parameter is not valid")
     power = _power_of_scales(steps, model)
     if not any(type(step) is ColumnTransformer for step in steps):
-        X = as_plain_numbers(X)
+        X = np.asarray(X) if are_plain_numbers(X, ()) else X
     swing = 1.0
     try:
         for node in nodes[:-1]:

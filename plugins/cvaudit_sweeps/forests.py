@@ -35,7 +35,11 @@ _FORESTS = (
 @hookimpl
 def cvaudit_sweep(estimator: Any) -> Sweep | None:
     applies = type(estimator) in _FORESTS and is_seeded(estimator)
-    if not applies or estimator.monotonic_cst is not None:
+    if (
+        not applies
+        or estimator.monotonic_cst is not None
+        or (estimator.oob_score and not estimator.bootstrap)
+    ):
         return None
     return Sweep(("n_estimators", "ccp_alpha", "max_depth"), _run)
 

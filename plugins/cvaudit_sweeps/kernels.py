@@ -24,7 +24,7 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
     applies = (
         type(estimator) in (svm.SVC, svm.SVR, svm.NuSVC, svm.NuSVR)
         and estimator.kernel == "rbf"
-        and estimator.probability is not True
+        and estimator.probability in (False, "deprecated")
         and (not isinstance(estimator.class_weight, dict) or all(estimator.class_weight.values()))
     )
     return Sweep(("C", "gamma", "epsilon", "nu", "class_weight"), _run) if applies else None

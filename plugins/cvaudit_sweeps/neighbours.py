@@ -26,7 +26,8 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
 def _run(batch: Batch) -> Iterator[Fitted]:
     # From half the rows on, algorithm="auto" searches another way, and breaks ties another way.
     steps = {n: step for n, step in enumerate(batch.steps) if step.n_neighbors < len(batch.y) // 2}
-    if len(steps) < 2 or getattr(batch.X, "dtype", np.float32) == np.float32:
+    dtypes = [getattr(batch.X, "dtype", np.float32), np.asarray(batch.y).dtype]
+    if len(steps) < 2 or any(dtype in (np.float16, np.float32) for dtype in dtypes):
         return
     most = max(step.n_neighbors for step in steps.values())
     model = fitted_with(batch, n_neighbors=most)

@@ -39,7 +39,11 @@ def by_scikit_learn(model, y, scorer, folds, weights):
 def test_every_named_scorer_that_is_accepted_equals_scikit_learns(task, weights):
     model, y = TASKS[task]
     accepted = 0
-    for name in metrics.get_scorer_names():
+    # Early versions of scikit-learn have no Brier score for several classes.
+    names = set(metrics.get_scorer_names())
+    if task == "multiclass" and "d2_brier_score" not in names:
+        names.remove("neg_brier_score")
+    for name in sorted(names):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:

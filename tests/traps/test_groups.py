@@ -16,6 +16,10 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 from cvaudit import InputError, SplitError, audit, nested_cv
 
 NEIGHBOURS = {"n_neighbors": [1, 3]}
+needs_scikit_learn_1_9 = pytest.mark.skipif(
+    tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9),
+    reason="The estimator gained these parameters in later versions of scikit-learn.",
+)
 SHUFFLED = KFold(5, shuffle=True, random_state=0)
 
 
@@ -78,6 +82,7 @@ def test_ridge_cv_is_tuned_on_whole_groups_at_any_depth(twins, depth):
     assert any("RidgeCV" in found.message for found in as_written.findings)
 
 
+@needs_scikit_learn_1_9
 def test_logistic_regression_cv_is_tuned_on_whole_groups(twins):
     X, y, groups = twins
     model = LogisticRegressionCV(
@@ -114,6 +119,7 @@ def test_out_of_fold_predictions_inside_a_model_hold_out_whole_groups(twins, mod
     assert any(type(model).__name__ in found.message for found in as_written.findings)
 
 
+@needs_scikit_learn_1_9
 def test_a_target_encoder_never_encodes_a_group_with_its_own_label(twins, witness):
     _, y, groups = twins
     step, encoded = witness
@@ -127,6 +133,7 @@ def test_a_target_encoder_never_encodes_a_group_with_its_own_label(twins, witnes
     assert -result.estimate.value == pytest.approx(log_loss(y, np.full(200, 0.5)), abs=0.05)
 
 
+@needs_scikit_learn_1_9
 def test_audit_scores_a_target_encoder_as_written_and_flags_it(twins):
     _, y, groups = twins
     X = pd.DataFrame({"patient": groups.astype(str)})

@@ -64,7 +64,7 @@ def test_a_gap_skips_dates_and_not_rows(panel, every_split):
     result = nested_cv(Ridge(), ALPHAS, X, y, time=dates, gap="2D")
 
     distances = {dates[test].min() - dates[train].max() for train, test in every_split(result)}
-    assert distances == {np.timedelta64(3, "D")}
+    assert list(distances) == [np.timedelta64(3, "D")]
 
 
 def test_a_gap_between_dates_needs_a_unit(panel):
