@@ -91,7 +91,7 @@ def memory():
 
 
 def workers():
-    X, y = make_classification(3000, random_state=0)
+    X, y = make_classification(4000, random_state=0)
     grid = {"n_estimators": [50, 100], "min_samples_leaf": [1, 3, 9]}
     work = Workload(RandomForestClassifier(random_state=0), grid, X, y, "roc_auc")
     one, two = (timed(partial(with_cvaudit, work, n_jobs=n), time.perf_counter)[1] for n in (1, 2))

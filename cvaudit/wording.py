@@ -22,7 +22,7 @@ def command_line_wording() -> Iterator[None]:
 def option(name: str, value: object = None) -> str:
     """Spell an option as the user would type it: `groups='id'` or `--groups id`."""
     if not _on_command_line.get():
-        return f"{name}=" if value is None else f"{name}={value!r}"
+        return f"`{name}=`" if value is None else f"{name}={value!r}"
     flag = name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"

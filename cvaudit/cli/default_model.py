@@ -37,7 +37,7 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
     calendar = FunctionTransformer(_calendar)
 
     if texts or len(X) < max(_FEWEST_ROWS_FOR_TREES, X.shape[1]):
-        filling = [SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()]
+        filling = [SimpleImputer(keep_empty_features=True), StandardScaler()]
         encoder = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES)
         words = TfidfVectorizer(sublinear_tf=True, max_features=_MOST_WORDS)
         branches = [

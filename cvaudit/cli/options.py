@@ -1,5 +1,6 @@
 """The flags of `cvaudit check`, and its exit status."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,9 @@ def check(exit_zero: bool, **flags: Any) -> None:
     from cvaudit.cli.checking import check_table
     from cvaudit.report.text import printable
 
+    # Reports hold characters such as ², which some terminals' encodings lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         with command_line_wording():
             report = check_table(**flags)

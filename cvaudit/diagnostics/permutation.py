@@ -14,12 +14,11 @@ from cvaudit.diagnostics.predictions import MSE
 from cvaudit.diagnostics.refits import mean_score, on_plan
 from cvaudit.engine.baselines import plan_baseline
 from cvaudit.engine.loops import Run, run_nested
-from cvaudit.engine.procedure import Procedure
+from cvaudit.engine.procedure import Procedure, outer_plan
 from cvaudit.errors import FitError, NotApplicable, SplitError
 from cvaudit.records import Array, PermutationTest
 from cvaudit.records.diagnostics import figure
 from cvaudit.splits.given import is_fixed
-from cvaudit.splits.plan import plan_outer
 from cvaudit.tables.containers import take
 from cvaudit.tables.dataset import Dataset
 
@@ -130,15 +129,7 @@ def _relabelled(procedure: Procedure, donors: Array) -> Procedure:
     )
     if is_fixed(request.cv):
         return on_plan(procedure, replace(plan, scheme=replace(plan.scheme, data=data)))
-    redrawn = plan_outer(
-        data,
-        request.cv,
-        repeats=request.repeats,
-        spans=request.spans,
-        new_groups=request.new_groups,
-        seed=request.seed,
-    )
-    return on_plan(procedure, redrawn)
+    return on_plan(procedure, outer_plan(request, data))
 
 
 def _is_clearly_positive(gaps: Array) -> bool:

@@ -11,6 +11,7 @@ from cvaudit.engine.hidden import Hidden
 from cvaudit.records import Batch, Fitted, Sweep
 from cvaudit.registry import plugins
 from cvaudit.settings import settings_key
+from cvaudit.tables.containers import fresh
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,7 +76,7 @@ def batch_of(nodes: list[Node], X: Any, y: Any, weights: Any, memo: dict[Any, An
         for answer in offer.run(part) if offer else ():
             return Fitted(*answer)
         model = clone(transformer)
-        return Fitted(0, model, fit_transform(model, X, y))
+        return Fitted(0, model, fit_transform(model, X, fresh(y) if shell.may_write else y))
 
     shell = Batch(
         steps=[node.step for node in nodes],

@@ -83,14 +83,7 @@ def prepare(request: Request, *, repair: bool) -> Procedure:
         scorer = build_scorer(request.scoring, estimators, data, pos_label=pos_label)
     simplicity = order_candidates(candidates, request.simplicity)
 
-    plan = plan_outer(
-        data,
-        request.cv,
-        repeats=request.repeats,
-        spans=request.spans,
-        new_groups=request.new_groups,
-        seed=request.seed,
-    )
+    plan = outer_plan(request, data)
     neediest = max((scorer, *choosing.values()), key=lambda s: (s.needs_every_class, s.fewest_rows))
     inner = _inner(request, data, repair=repair)
 
@@ -130,6 +123,17 @@ def prepare(request: Request, *, repair: bool) -> Procedure:
         simplicity=simplicity,
         rule="refit" if own_rule and len(candidates) > 1 else request.rule,
         inner=inner,
+    )
+
+
+def outer_plan(request: Request, data: Dataset) -> Plan:
+    return plan_outer(
+        data,
+        request.cv,
+        repeats=request.repeats,
+        spans=request.spans,
+        new_groups=request.new_groups,
+        seed=request.seed,
     )
 
 

@@ -48,7 +48,8 @@ class Sweep:
     """`run` answers for as many of a batch's steps as it exactly can; the rest are fitted.
 
     It is sent to workers, so it must be a module-level function. Yield one step at a time:
-    each is scored before the next is asked for, on the same evaluation objects.
+    each is scored before the next is asked for, on the same evaluation objects unless
+    `may_write` is set.
     """
 
     parameters: tuple[str, ...]

@@ -68,7 +68,7 @@ def interval_chart(report: Report, validations: tuple[Validation, ...]) -> Inter
     _, shape, quoted = entries[-1]
     if shape != "void":
         safer = [other for other in quoted.alternatives if other.guaranteed]
-        entries += [("Safer range", "safer", other) for other in safer[:1]]
+        entries += [("Proven range", "safer", other) for other in safer[:1]]
     if report.baseline:
         entries.append(("Baseline", "baseline", report.baseline.estimate))
 

@@ -13,6 +13,8 @@ from cvaudit.tables.target import class_target, looks_like_classes, numeric_targ
 from cvaudit.tables.times import require_present, time_values
 from cvaudit.wording import option
 
+_MOST_LOOSE_COLUMNS = 200
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
@@ -134,6 +136,9 @@ def build_dataset(
     features = np.asarray(X) if pairwise and isinstance(X, list) else X
     if len(kept) < count_rows(X):
         features = _square(features, kept, kept) if pairwise else take(features, kept)
+    elif isinstance(X, pd.DataFrame) and X.shape[1] > _MOST_LOOSE_COLUMNS:
+        # A frame read from a file holds each column apart. A copy joins them, and so is cut faster.
+        features = X.copy()
     labels = np.asarray(y_kept)
     return Dataset(
         X=features,

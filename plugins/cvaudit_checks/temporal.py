@@ -5,6 +5,7 @@ import numpy as np
 from cvaudit import Evidence, Finding, NotApplicable, hookimpl, listed, option
 from cvaudit_checks.dates import DateColumn, count_overtaken, dates_of, runs_forward
 from cvaudit_checks.dependence import Order, in_order_of, target_of
+from cvaudit_checks.entities import entities_of
 from cvaudit_checks.shared import Array, quoted, share_of_rows
 
 
@@ -100,7 +101,9 @@ def _file_order(evidence: Evidence) -> list[Finding]:
     order = target.order(rows)
     if not order.matters:
         return []
-    if evidence.groups and not target.order(rows, evidence.groups.codes).matters:
+    entities = [entity.codes for entity in entities_of(evidence) if entity.id_like]
+    entities += [evidence.groups.codes] if evidence.groups else []
+    if any(not target.order(rows, codes).matters for codes in entities):
         return []
 
     message = f"The {len(rows):,} rows are not in random order ({_strength(order)}). "

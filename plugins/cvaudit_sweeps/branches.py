@@ -1,9 +1,11 @@
 """ColumnTransformer and FeatureUnion: a branch that candidates have in common is fitted once."""
 
+import copy
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import joblib
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
@@ -23,8 +25,7 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
 
 
 def _run(batch: Batch) -> Iterator[Fitted]:
-    # What one branch writes into its input, the next would read.
-    if batch.sample_weight is not None or batch.is_last or batch.may_write:
+    if batch.sample_weight is not None or batch.is_last:
         return
     parameter = _BRANCHES[type(batch.steps[0])]
     keyed = [[(settings_key(b), b) for b in getattr(step, parameter)] for step in batch.steps]
@@ -41,7 +42,15 @@ def _run(batch: Batch) -> Iterator[Fitted]:
             if not uses_left[key]:
                 shared.pop(key, None)
         union = changed(step, **{parameter: branches})
-        yield Fitted(position, _Union(union, under_way), union.fit_transform(batch.X, batch.y))
+        try:
+            output = union.fit_transform(batch.X, batch.y)
+        except _WritesItsInput:
+            return
+        yield Fitted(position, _Union(union, under_way), output)
+
+
+class _WritesItsInput(Exception):
+    """What one branch writes into its input the next may read, so they cannot be run apart."""
 
 
 class _UnderWay:
@@ -86,16 +95,26 @@ class _Branch(BaseEstimator):  # type: ignore[misc]
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         if self.output is None:
+            given = X = copy.deepcopy(X) if self.batch.may_write else X
+            before = joblib.hash(given) if self.batch.may_write else None
             for step in self.steps:
                 _, model, X = self.batch.fit_part(step, X)
                 self.models.append(model)
+            if before and joblib.hash(given) != before:
+                raise _WritesItsInput
             self.output = X
         return self.output
 
     def transform(self, X: Any) -> Any:
         rows = self.under_way.rows
+        # Where a step may write, each candidate gets its own copy of the rows.
+        if self.batch.may_write:
+            return self._transformed(X)
         if id(rows) not in self.outputs:
-            for model in self.models:
-                X = model.transform(X)
-            self.outputs[id(rows)] = rows, X
+            self.outputs[id(rows)] = rows, self._transformed(X)
         return self.outputs[id(rows)][1]
+
+    def _transformed(self, X: Any) -> Any:
+        for model in self.models:
+            X = model.transform(X)
+        return X

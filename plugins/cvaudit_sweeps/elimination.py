@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.feature_selection import RFE
 
 from cvaudit import Batch, Fitted, Sweep, hookimpl
-from cvaudit_sweeps.shared import changed, fitted_with
+from cvaudit_sweeps.shared import changed, fitted_with, with_own_rows
 
 
 @hookimpl
@@ -20,8 +20,9 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
 
 
 def _run(batch: Batch) -> Iterator[Fitted]:
-    if len(batch.steps) < 2 or batch.may_write:
+    if len(batch.steps) < 2:
         return
+    batch = with_own_rows(batch)
     sizes = [step.n_features_to_select for step in batch.steps]
     smallest = fitted_with(batch, n_features_to_select=min(sizes))
     ranks = np.sort(smallest.ranking_)

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn import feature_selection
 
 from cvaudit import Batch, Fitted, Sweep, hookimpl
-from cvaudit_sweeps.shared import changed, fitted_with
+from cvaudit_sweeps.shared import changed, fitted_with, with_own_rows
 
 # These are read when columns are chosen, never when fitting.
 _CUTOFFS = {
@@ -26,8 +26,9 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
 
 
 def _run(batch: Batch) -> Iterator[Fitted]:
-    if len(batch.steps) < 2 or batch.may_write:
+    if len(batch.steps) < 2:
         return
+    batch = with_own_rows(batch)
     scored = fitted_with(batch)
     cutoff = _CUTOFFS[type(scored)]
     for position, step in enumerate(batch.steps):

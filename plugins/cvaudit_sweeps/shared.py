@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -30,6 +31,13 @@ def once_per_input(function: Callable[[Any], Result]) -> Callable[[Any], Result]
 def fitted_with(batch: Batch, **settings: Any) -> Any:
     """Fit the batch's step once, with these settings."""
     return clone(batch.steps[0]).set_params(**settings).fit(batch.X, batch.y, **batch.fit_arguments)
+
+
+def with_own_rows(batch: Batch) -> Batch:
+    """Give a batch whose rows its steps may write into."""
+    if not batch.may_write:
+        return batch
+    return replace(batch, X=copy.deepcopy(batch.X), y=copy.deepcopy(batch.y))
 
 
 def changed(model: Any, **attributes: Any) -> Any:

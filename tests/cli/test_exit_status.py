@@ -1,5 +1,6 @@
 """What a shell sees of `cvaudit check`."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -118,3 +119,14 @@ def test_help_imports_nothing_heavy():
     assert "--target" in done.stdout
     assert "click" in imported
     assert imported.isdisjoint({"numpy", "pandas", "sklearn", "scipy"})
+
+
+def test_a_terminal_without_unicode_still_gets_the_report():
+    table = Path(__file__).parents[2] / "examples" / "auto.csv"
+    command = [sys.executable, "-m", "cvaudit", "check", str(table), "--target", "mpg"]
+
+    run = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+
+    assert (run.returncode, run.stdout[:6]) == (0, b"PASSED")

@@ -126,7 +126,7 @@ def test_a_statistic_that_is_often_undefined_gets_no_interval():
         ((np.mean, [1, 2]), {"method": "BCA"}, "'bca'"),
         ((np.mean, [1, 2]), {"n_resamples": 1}, "too few"),
         ((np.mean, [1, 2]), {"groups": [0, 0]}, "1 group"),
-        ((np.mean, [1, 2]), {"n_blocks": 2}, "Pass time="),
+        ((np.mean, [1, 2]), {"n_blocks": 2}, "Pass `time=`"),
         ((np.mean, [1, 2]), {"time": [1, 2], "n_blocks": 3}, "3 blocks"),
     ],
 )

@@ -11,13 +11,16 @@ from imblearn.under_sampling import TomekLinks
 from sklearn.compose import ColumnTransformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 from sklearn.tree import DecisionTreeRegressor
+
+import cvaudit
 
 X, Y = make_classification(150, 6, weights=[0.65], flip_y=0.2, random_state=0)
 TABLE = pd.DataFrame(X, columns=list("abcdef"))
@@ -94,6 +97,35 @@ def test_a_frozen_branch_is_shared_like_any_other(same_as_grid_search, plain_fit
 
     assert same_as_grid_search(pipeline, PENALTIES, X, Y)
     assert "ColumnTransformer" not in plain_fits
+
+
+def test_the_users_own_code_in_a_branch_or_selector_runs_once_a_split():
+    calls = []
+
+    class Own(StandardScaler):
+        def fit(self, X, y=None):
+            calls.append("branch")
+            return super().fit(X)
+
+    def own_scores(X, y):
+        calls.append("scores")
+        return f_classif(X, y)
+
+    prepare = ColumnTransformer([("own", Own(), ["a", "b"]), ("scale", StandardScaler(), ["c"])])
+    steps = [("prepare", prepare), ("select", SelectKBest(own_scores)), ("model", Ridge())]
+    grid = {"prepare__scale__with_std": [True, False], "select__k": [1, 2, 3]}
+
+    cvaudit.SearchCV(Pipeline(steps), grid, cv=3, refit=False).fit(TABLE, Y)
+
+    assert (calls.count("branch"), calls.count("scores")) == (3, 3 * 2)
+
+
+def test_a_branch_that_writes_for_the_next_to_read_is_not_run_apart(same_as_grid_search):
+    union = FeatureUnion([("scale", StandardScaler(copy=False)), ("raw", "passthrough")])
+    pipeline = Pipeline([("union", union), ("model", LogisticRegression())])
+    grid = {"union__scale__with_mean": [True, False]}
+
+    assert same_as_grid_search(pipeline, grid, X * 9 + 4, Y, scoring="neg_log_loss")
 
 
 def test_a_pipeline_that_scikit_learn_rejects_is_not_opened(same_as_grid_search):
