@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,10 @@ def check(exit_zero: bool, **flags: Any) -> None:
     except CvauditError as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(_USER_CODE_CRASHED if isinstance(error, FitError) else _BAD_INPUT)
+    except Exception:
+        # Python's own status for a crash is 1, which here means findings.
+        traceback.print_exc()
+        sys.exit(_EXIT_STATUS["inconclusive"])
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     sys.exit(0 if exit_zero else _EXIT_STATUS[report.verdict])

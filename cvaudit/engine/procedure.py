@@ -134,6 +134,7 @@ def outer_plan(request: Request, data: Dataset) -> Plan:
         spans=request.spans,
         new_groups=request.new_groups,
         seed=request.seed,
+        inner=request.given_inner,
     )
 
 

@@ -63,6 +63,10 @@ class Request:
     search: Search | None = None
     scores_any_grid: bool = False
 
+    @property
+    def given_inner(self) -> Any:
+        return self.search.cv if self.inner is None and self.search else self.inner
+
 
 def read_request(arguments: Mapping[str, Any]) -> Request:
     """Check and gather a door's arguments, given by name."""
@@ -156,8 +160,12 @@ def searchs_own_splitter(request: Request, y: Any) -> Any:
 
 def _with_time_split_opened(request: Request) -> Request:
     """A TimeSplit declares the time and its spans, which then govern both loops."""
-    splitter = request.cv
+    splitter, inner = request.cv, request.given_inner
     if not isinstance(splitter, TimeSplit):
+        if isinstance(inner, TimeSplit) and request.time is None:
+            delays = {"gap": inner.spans.gap, "horizon": inner.spans.horizon}
+            spans = SpanOptions(**delays | request.spans.given())
+            return replace(request, time=inner.time, spans=spans)
         return request
     if repeated := request.spans.given().keys() & splitter.spans.given().keys():
         raise SplitError(

@@ -43,9 +43,19 @@ class Plan:
 
 
 def plan_outer(
-    data: Dataset, cv: Any, *, repeats: int, spans: SpanOptions, new_groups: bool | None, seed: int
+    data: Dataset,
+    cv: Any,
+    *,
+    repeats: int,
+    spans: SpanOptions,
+    new_groups: bool | None,
+    seed: int,
+    inner: Any = None,
 ) -> Plan:
-    """Draw the outer splits from a count, or take them from the user's splitter or list."""
+    """Draw the outer splits from a count, or take them from the user's splitter or list.
+
+    An `inner` TimeSeriesSplit says that the rows are in time order, so a count runs forward.
+    """
     if spans.given() and data.time is None:
         named = listed(option(name, value) for name, value in spans.given().items())
         raise SplitError(
@@ -53,7 +63,8 @@ def plan_outer(
         )
     if not is_count(repeats) or repeats < 1:
         raise SplitError(f"{option('repeats', repeats)} is not a count. Pass 1 or more.")
-    if repeats > 1 and (data.time is not None or not is_count(cv)):
+    by_row_order = data.time is None and is_count(cv) and isinstance(inner, TimeSeriesSplit)
+    if repeats > 1 and (data.time is not None or by_row_order or not is_count(cv)):
         raise SplitError(
             f"{option('repeats', repeats)} redraws shuffled folds, but "
             f"{'forward splits' if is_count(cv) else 'the splits given'} would be the same each "
@@ -68,27 +79,22 @@ def plan_outer(
     )
     rows = np.arange(len(data))
     if is_count(cv):
-        _require_count(cv, "cv", fewest=2 if data.time is None else 1)
+        scheme = _in_row_order(scheme, inner, new_groups) if by_row_order else scheme
+        _require_count(cv, "cv", fewest=2 if scheme.time is None else 1)
         require_room(cv * repeats, len(data))
         return Plan(
             scheme=scheme,
             outer=[split for repeat in range(repeats) for split in scheme.draw(rows, cv, repeat)],
             description=_describe(scheme, cv) + (f", {repeats} times over" if repeats > 1 else ""),
             repeats=repeats,
-            stratified=data.classes is not None and data.time is None,
+            stratified=data.classes is not None and scheme.time is None,
         )
 
     _require_splitter(cv, "cv")
     cv = seeded(cv, seed)
     outer = fixed_splits(cv, data) if is_fixed(cv) else apply_splitter(cv, data, rows)
     if data.time is None and len(outer) > 1 and all(a.max() < b.min() for a, b in outer):
-        gap = cv.gap if isinstance(cv, TimeSeriesSplit) else None
-        scheme = replace(
-            scheme,
-            time=rows,
-            spans=SpanOptions(gap=gap or None),
-            new_groups=_holds_out_groups(data, new_groups, forward=True),
-        )
+        scheme = _in_row_order(scheme, cv, new_groups)
     return Plan(
         scheme=scheme,
         outer=outer,
@@ -120,10 +126,10 @@ def with_inner(plan: Plan, inner: Any, *, needs_every_class: bool) -> Plan:
         try:
             splits.append([Split(train[a], train[b]) for a, b in plan.scheme.split(cv, train)])
         except SplitError as error:
-            reason = str(error).split(" Pass ")[0]
+            longer = f" A shorter {option('test_size')} leaves the first split more history."
             raise SplitError(
-                f"The training rows of outer split {number} are too few to tune on. {reason} "
-                f"Change {option('inner')} or the outer splits."
+                f"The training rows of outer split {number} cannot be split for tuning. {error}"
+                + ("" if plan.scheme.time is None else longer)
             ) from error
     if inner is None and plan.scheme.time is not None:
         # The earliest periods are short, and may hold no row of a rare class.
@@ -137,6 +143,16 @@ def with_inner(plan: Plan, inner: Any, *, needs_every_class: bool) -> Plan:
         inner=tuple(splits),
         inner_description=_describe(plan.scheme, count) if is_count(cv) else _spoken(cv),
         inner_repeats=getattr(inner, "n_repeats", 1),
+    )
+
+
+def _in_row_order(scheme: Scheme, splitter: Any, new_groups: bool | None) -> Scheme:
+    gap = splitter.gap if isinstance(splitter, TimeSeriesSplit) else None
+    return replace(
+        scheme,
+        time=np.arange(len(scheme.data)),
+        spans=SpanOptions(gap=gap or None),
+        new_groups=_holds_out_groups(scheme.data, new_groups, forward=True),
     )
 
 

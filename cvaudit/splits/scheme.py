@@ -63,14 +63,17 @@ class Scheme:
         spans = replace(spans, **cv.spans.given())
         return replace(self, time=time, spans=spans).draw(rows, cv.n_splits)
 
-    def draw(self, rows: Array, n_splits: int, repeat: int = 0) -> list[Split]:
-        """Give forward splits with time, else grouped folds with groups, else shuffled folds."""
+    def draw(self, rows: Array, n_splits: int, repeat: int = 0, *, name: str = "cv") -> list[Split]:
+        """Give forward splits with time, else grouped folds with groups, else shuffled folds.
+
+        `name` is the option that the count came from.
+        """
         require_room(n_splits, len(rows))
         groups = self.held_out_groups
         groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
         strata = np.zeros(len(rows), int) if self.data.classes is None else self.data.target[rows]
         if self.time is None:
-            return _folds(strata, groups, n_splits, self.seed + repeat)
+            return _folds(strata, groups, n_splits, self.seed + repeat, name)
         splits = forward_splits(self.time[rows], n_splits, self.spans)
         return splits if groups is None else hold_out_groups(splits, groups, strata, self.seed)
 
@@ -102,7 +105,7 @@ class Scheme:
 
     def _inner(self, rows: Array, n_splits: int) -> list[Split]:
         if self.time is None:
-            return self.draw(rows, n_splits)
+            return self.draw(rows, n_splits, name="inner")
         # Early outer splits have too little past for periods of the outer size, or as many.
         shares = replace(self, spans=replace(self.spans, test_size=None, step=None))
         for scheme, count in [(self, n_splits), *((shares, n) for n in range(n_splits, 1, -1))]:
@@ -115,10 +118,10 @@ class Scheme:
         return shares.draw(rows, 1)
 
 
-def _folds(strata: Array, groups: Array | None, n_folds: int, seed: int) -> list[Split]:
+def _folds(strata: Array, groups: Array | None, n_folds: int, seed: int, name: str) -> list[Split]:
     unit, count = ("row", len(strata)) if groups is None else ("group", int(groups.max()) + 1)
     if count < n_folds:
-        fewer = f"Pass {option('cv', count)}, or add" if count > 1 else "Add"
+        fewer = f"Pass {option(name, count)}, or add" if count > 1 else "Add"
         raise SplitError(
             f"Cannot make {n_folds} folds from {counted(count, unit)}: each fold needs a {unit} "
             f"of its own. {fewer} more {unit}s."
@@ -129,7 +132,9 @@ def _folds(strata: Array, groups: Array | None, n_folds: int, seed: int) -> list
         rarest_last = np.argsort(-sizes[strata], kind="stable")
         rarest_class = np.zeros(count, dtype=int)
         rarest_class[groups[rarest_last]] = strata[rarest_last]
-        held = [np.isin(groups, test) for _, test in _folds(rarest_class, None, n_folds, seed)]
+        held = [
+            np.isin(groups, test) for _, test in _folds(rarest_class, None, n_folds, seed, name)
+        ]
         return [Split(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
 
     if groups is None:
@@ -148,4 +153,4 @@ def _folds(strata: Array, groups: Array | None, n_folds: int, seed: int) -> list
     if all(len(test) for _, test in splits):
         return splits
     # Balancing the classes of a few uneven groups can leave a fold empty.
-    return _folds(np.zeros_like(strata), groups, n_folds, seed)
+    return _folds(np.zeros_like(strata), groups, n_folds, seed, name)

@@ -86,6 +86,20 @@ def test_splits_that_run_forward_in_row_order_get_forward_inner_splits():
     assert {b.min() - a.max() for a, b in every_split(result)} == {6}
 
 
+@pytest.mark.parametrize(
+    "inner", [TimeSeriesSplit(2, gap=5), cvaudit.TimeSplit(np.arange(720), 2, gap=5)]
+)
+def test_forward_inner_splits_never_sit_inside_shuffled_outer_folds(inner):
+    result = folds(VARYING, inner=inner)
+
+    assert {b.min() - a.max() for a, b in every_split(result)} == {6}
+
+
+def test_too_few_groups_for_the_inner_loop_names_the_inner_option():
+    with pytest.raises(cvaudit.SplitError, match=r"cannot be split for tuning.*Pass inner=4"):
+        folds(VARYING, groups=ENTITY % 5, inner=5)
+
+
 def test_a_rare_class_gets_fewer_inner_folds_rather_than_an_error():
     y = (np.arange(90) < 3).astype(int)
 
