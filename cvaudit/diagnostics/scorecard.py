@@ -54,9 +54,11 @@ def scorecard_of(run: Run, threshold: float | None, qualify: Qualify) -> Scoreca
     entries = _of_numbers(predictions) if data.classes is None else _of_classes(predictions)
     measures = tuple(measured(*entry, qualify) for entry in entries)
     sentences = [_statement(data, threshold)]
-    # Reports print a measure's figures but not its caveats, so this one goes in the statement too.
+    # Reports print a measure's figures but not its caveats, so these go in the statement too.
     if any(each.name.startswith("precision") and each.estimate for each in measures):
         sentences += _unpredicted(predictions)
+    if any(each.estimate and each.estimate.low == each.estimate.high for each in measures):
+        sentences.append("A range of no width only means that every split gave the same result.")
     return Scorecard(
         measures=measures,
         threshold=threshold,

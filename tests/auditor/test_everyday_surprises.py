@@ -6,6 +6,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -136,3 +137,11 @@ def test_an_estimator_that_hides_its_arguments_is_told_how_to_store_them():
 def test_a_habit_from_elsewhere_gets_its_own_message(options, message):
     with pytest.raises(cvaudit.InputError, match=message):
         cvaudit.audit(Ridge(), X, NOISE, **options)
+
+
+def test_a_scorecard_range_of_no_width_is_explained():
+    def statement(y):
+        return cvaudit.audit(GaussianNB(), X[["a"]] + 50 * (X[["a"]] > 0), y).scorecard.statement
+
+    assert "no width" in statement(X.a > 0)
+    assert "no width" not in statement(NOISE > 0)
