@@ -1,6 +1,5 @@
 """Each diagnostic as a function of an estimator and a table."""
 
-import inspect
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,7 @@ from cvaudit.diagnostics.predictions import MSE
 from cvaudit.diagnostics.refits import require_count
 from cvaudit.engine.anatomy import steps_of, tag
 from cvaudit.engine.loops import Run, run_nested
-from cvaudit.engine.nested import nested_cv
+from cvaudit.engine.nested import default_options
 from cvaudit.engine.notes import warnings_of
 from cvaudit.engine.procedure import prepare
 from cvaudit.engine.request import read_request
@@ -217,9 +216,7 @@ def _run(
     mse_serves: bool = False,
 ) -> Run:
     """Cross-validate as `nested_cv` does, and with its defaults."""
-    parameters = inspect.signature(nested_cv).parameters.values()
-    defaults = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
-    defaults |= {"cv": defaults.pop("outer"), "param_grid": None}
+    defaults = default_options()
     for name in options.keys() - defaults:
         raise InputError(f"There is no option {name!r}. {suggestion(name, defaults)}")
     request = read_request({**defaults, **options, "estimator": estimator, "X": X, "y": y})

@@ -10,16 +10,14 @@ from cvaudit.engine.anatomy import library_of, parts, steps_of
 from cvaudit.engine.candidates import build_candidates
 from cvaudit.engine.families import Node
 from cvaudit.engine.loops import Run
-from cvaudit.engine.procedure import Procedure
-from cvaudit.engine.runner import Runner
+from cvaudit.engine.procedure import Procedure, completed
 from cvaudit.engine.scoring import Scorer
 from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.engine.tree import Tree, build_tree
 from cvaudit.errors import InputError
 from cvaudit.records import Metric, Split
 from cvaudit.splits.given import is_count
-from cvaudit.splits.plan import Plan, with_inner
-from cvaudit.splits.soundness import refuse_undefined
+from cvaudit.splits.plan import Plan
 from cvaudit.wording import option
 
 _USUAL_FOLDS, _MOST_FOLDS = 5, 10
@@ -40,25 +38,10 @@ def fold_count(plan: Plan) -> int:
     return count if 2 <= count <= _MOST_FOLDS else _USUAL_FOLDS
 
 
-def require_scorable(procedure: Procedure, plan: Plan) -> None:
-    for scorer in {procedure.scorer, *procedure.choosing.values()}:
-        refuse_undefined(
-            plan,
-            scorer.metric.label,
-            needs_every_class=scorer.needs_every_class,
-            fewest_rows=scorer.fewest_rows,
-        )
-
-
 def on_plan(procedure: Procedure, plan: Plan) -> Procedure:
     """Move the procedure to other outer splits, inside which any tuning starts afresh."""
-    plan = replace(plan, inner=())
-    if procedure.is_tuned:
-        needy = any(
-            each.needs_every_class for each in (procedure.scorer, *procedure.choosing.values())
-        )
-        plan = with_inner(plan, procedure.inner, needs_every_class=needy)
-    require_scorable(procedure, plan)
+    scorers = [procedure.scorer, *procedure.choosing.values()]
+    plan = completed(plan, scorers, procedure.inner, tuned=procedure.is_tuned)
     return replace(procedure, plan=plan)
 
 
@@ -75,10 +58,7 @@ def tree_of(procedure: Procedure, settings: Sequence[Mapping[str, Any]], *, prob
 
 
 def run_tasks(procedure: Procedure, tree: Tree, label: str, tasks: list[Task]) -> list[Outcome]:
-    request = procedure.request
-    with Runner(
-        tree, procedure.plan.scheme, n_jobs=request.n_jobs, progress=request.progress
-    ) as runner:
+    with procedure.runner(tree) as runner:
         return runner.run(label, tasks)
 
 

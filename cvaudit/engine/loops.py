@@ -96,10 +96,7 @@ def run_nested(
     `compare_rules` also scores the other rule's choices, and runs the search on all rows.
     `keep_scores` keeps a classifier's held-out probabilities in the outcomes.
     """
-    request = procedure.request
-    with Runner(
-        procedure.tree, procedure.plan.scheme, n_jobs=request.n_jobs, progress=request.progress
-    ) as runner:
+    with procedure.runner(procedure.tree) as runner:
         return _run(procedure, runner, compare_rules and procedure.is_tuned, keep_scores)
 
 

@@ -1,5 +1,6 @@
 """`nested_cv`: the estimate alone, without the checks or the report."""
 
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -138,3 +139,11 @@ def nested_cv(
         seeds=seeds_of(procedure),
         notes=[*notes, *cautions],
     )
+
+
+def default_options() -> dict[str, Any]:
+    """Give the defaults of `nested_cv` as `read_request` takes them, with `cv` for `outer`."""
+    parameters = inspect.signature(nested_cv).parameters.values()
+    defaults = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    defaults |= {"cv": defaults.pop("outer"), "param_grid": None}
+    return defaults

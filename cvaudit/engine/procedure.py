@@ -1,12 +1,13 @@
 """The Procedure: a request checked against its data, with nothing fitted yet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from cvaudit.engine.anatomy import tag, takes_pairwise_input
 from cvaudit.engine.arguments import separate_weights
 from cvaudit.engine.candidates import build_candidates
 from cvaudit.engine.request import Request, searchs_own_splitter
+from cvaudit.engine.runner import Runner
 from cvaudit.engine.scorers import build_scorer, stated_pos_label
 from cvaudit.engine.scoring import Scorer
 from cvaudit.engine.simplicity import Simplicity, order_candidates, require_order
@@ -46,6 +47,10 @@ class Procedure:
     def is_tuned(self) -> bool:
         return bool(self.plan.inner)
 
+    def runner(self, tree: Tree) -> Runner:
+        request = self.request
+        return Runner(tree, self.plan.scheme, n_jobs=request.n_jobs, progress=request.progress)
+
 
 def prepare(request: Request, *, repair: bool) -> Procedure:
     """Check all that can be checked before fitting.
@@ -84,24 +89,10 @@ def prepare(request: Request, *, repair: bool) -> Procedure:
     simplicity = order_candidates(candidates, request.simplicity)
 
     plan = outer_plan(request, data)
-    neediest = max((scorer, *choosing.values()), key=lambda s: (s.needs_every_class, s.fewest_rows))
     inner = _inner(request, data, repair=repair)
-
-    def require_defined(plan: Plan) -> Plan:
-        refuse_undefined(
-            plan,
-            neediest.metric.label,
-            needs_every_class=neediest.needs_every_class,
-            fewest_rows=neediest.fewest_rows,
-        )
-        return plan
-
-    require_defined(plan)
     # A grid of one has nothing to choose, but its inner score can still be wanted.
-    if len(candidates) > 1 or request.scores_any_grid:
-        plan = require_defined(
-            with_inner(plan, inner, needs_every_class=neediest.needs_every_class)
-        )
+    tuned = len(candidates) > 1 or request.scores_any_grid
+    plan = completed(plan, [scorer, *choosing.values()], inner, tuned=tuned)
     if request.rule == "one_se":
         _require_one_se(simplicity, plan)
     own_rule = request.search and request.search.refit and request.rule == "best"
@@ -136,6 +127,25 @@ def outer_plan(request: Request, data: Dataset) -> Plan:
         seed=request.seed,
         inner=request.given_inner,
     )
+
+
+def completed(plan: Plan, scorers: list[Scorer], inner: Any, *, tuned: bool) -> Plan:
+    """Give outer splits their inner ones if `tuned`, and refuse any that cannot be scored."""
+    neediest = max(scorers, key=lambda each: (each.needs_every_class, each.fewest_rows))
+
+    def scorable(plan: Plan) -> Plan:
+        refuse_undefined(
+            plan,
+            neediest.metric.label,
+            needs_every_class=neediest.needs_every_class,
+            fewest_rows=neediest.fewest_rows,
+        )
+        return plan
+
+    plan = scorable(replace(plan, inner=()))
+    if not tuned:
+        return plan
+    return scorable(with_inner(plan, inner, needs_every_class=neediest.needs_every_class))
 
 
 def _inner(request: Request, data: Dataset, *, repair: bool) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
-from cvaudit.engine.anatomy import is_estimator, last_step
+from cvaudit.engine.anatomy import is_estimator, last_step, library_of
 from cvaudit.engine.formulas import FORMULAS, ROW_FORMULAS
 from cvaudit.engine.metrics import FACTS, Facts
 from cvaudit.engine.scoring import Scorer
@@ -177,7 +177,7 @@ def _require_fit(facts: Facts, name: str, data: Dataset, *, averaged: bool, pos_
 def _has_the_usual_score(estimator: Any) -> bool:
     """Whether `score` is accuracy or R², or is missing."""
     last = last_step(estimator)
-    if type(estimator).__module__.partition(".")[0] not in ("sklearn", "imblearn"):
+    if library_of(estimator) not in ("sklearn", "imblearn"):
         last = estimator if "score" in vars(type(estimator)) else last
     score = getattr(type(last), "score", None)
     if score in (None, ClassifierMixin.score, RegressorMixin.score):

@@ -1,6 +1,5 @@
 """Check the toolbox's arguments as `nested_cv` would, and word what they imply."""
 
-import inspect
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from cvaudit.engine.anatomy import is_estimator
-from cvaudit.engine.nested import nested_cv
+from cvaudit.engine.nested import default_options
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, SplitError
@@ -20,7 +19,6 @@ from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import option
 
 SLOT = "model"
-_DEFAULTS = {name: each.default for name, each in inspect.signature(nested_cv).parameters.items()}
 
 
 class _AllRows:
@@ -40,7 +38,7 @@ def prepare_models(models: Sequence[Any], X: Any, y: Any, **options: Any) -> Pro
         # Inside a pipeline a search stays closed, and so is rerun on each training set.
         estimator = Pipeline([(SLOT, estimator)])
     given = {"estimator": estimator, "param_grid": grid, "X": X, "y": y, **options}
-    return prepare(read_request(_DEFAULTS | given), repair=True)
+    return prepare(read_request(default_options() | given), repair=True)
 
 
 def prepare_on_all_rows(estimator: Any, X: Any, y: Any, **options: Any) -> Procedure:
