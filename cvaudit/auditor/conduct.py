@@ -12,7 +12,7 @@ from cvaudit.diagnostics import diagnose, require_usable_threshold, scorecard_of
 from cvaudit.engine.anatomy import is_fitted, parts
 from cvaudit.engine.baselines import Rival, plan_baseline
 from cvaudit.engine.loops import Run, run_nested
-from cvaudit.engine.notes import remarks_of, warnings_of
+from cvaudit.engine.notes import prefitted_caution, remarks_of, warnings_of
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import FitError, InputError
@@ -186,7 +186,8 @@ def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
 
 def _advice(procedure: Procedure) -> list[str]:
     data, notes = procedure.data, []
-    if any(is_fitted(part.estimator) for part in parts(procedure.request.estimator)):
+    came_fitted = any(is_fitted(part.estimator) for part in parts(procedure.request.estimator))
+    if came_fitted and not prefitted_caution(procedure):
         notes.append(
             "The model was already fitted. Fresh copies were refitted in each split, so the "
             "estimate is for its recipe on this table, not for the fitted model itself."

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyRegressor
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
@@ -37,6 +38,15 @@ def problems(report):
 def test_a_plain_class_that_comes_fitted_is_flagged():
     assert problems(cvaudit.audit(Plain().fit(X, NOISE), X, NOISE)) == [("overlap",)]
     assert problems(cvaudit.audit(Plain(), X, NOISE)) == []
+
+
+def test_a_model_whose_fit_is_kept_is_not_said_to_be_refitted():
+    def says_refitted(model):
+        return any("Fresh copies" in note for note in cvaudit.audit(model, X, NOISE).notes)
+
+    assert says_refitted(Ridge().fit(X, NOISE))
+    selector = SelectFromModel(Ridge().fit(X, NOISE), prefit=True)
+    assert not says_refitted(make_pipeline(selector, Ridge()))
 
 
 def test_a_function_that_calls_a_fitted_model_is_flagged():
