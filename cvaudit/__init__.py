@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cvaudit.auditor import audit as audit
+    from cvaudit.bounds import hoeffding_tail as hoeffding_tail
     from cvaudit.bounds import interval as interval
+    from cvaudit.bounds import rows_needed as rows_needed
+    from cvaudit.bounds import union_bound as union_bound
+    from cvaudit.bounds import vc_bound as vc_bound
     from cvaudit.diagnostics import bias_variance as bias_variance
     from cvaudit.diagnostics import complexity_curve as complexity_curve
     from cvaudit.diagnostics import cross_check as cross_check
@@ -19,9 +23,13 @@ if TYPE_CHECKING:
     from cvaudit.errors import CvauditWarning as CvauditWarning
     from cvaudit.errors import FitError as FitError
     from cvaudit.errors import InputError as InputError
+    from cvaudit.errors import LedgerError as LedgerError
     from cvaudit.errors import NotApplicable as NotApplicable
     from cvaudit.errors import PluginError as PluginError
+    from cvaudit.errors import ReuseError as ReuseError
+    from cvaudit.errors import ReuseWarning as ReuseWarning
     from cvaudit.errors import SplitError as SplitError
+    from cvaudit.holdout import Holdout as Holdout
     from cvaudit.hookspecs import hookimpl as hookimpl
     from cvaudit.methods.bootstrap import bootstrap as bootstrap
     from cvaudit.methods.compare import compare_models as compare_models
@@ -48,7 +56,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `import cvaudit` costs nothing.
 _NAMES_BY_MODULE = {
     "auditor": ["audit"],
-    "bounds": ["interval"],
+    "bounds": ["hoeffding_tail", "interval", "rows_needed", "union_bound", "vc_bound"],
     "diagnostics": [
         "bias_variance",
         "complexity_curve",
@@ -65,10 +73,14 @@ _NAMES_BY_MODULE = {
         "CvauditWarning",
         "FitError",
         "InputError",
+        "LedgerError",
         "NotApplicable",
         "PluginError",
+        "ReuseError",
+        "ReuseWarning",
         "SplitError",
     ],
+    "holdout": ["Holdout"],
     "hookspecs": ["hookimpl"],
     "methods.bootstrap": ["bootstrap"],
     "methods.compare": ["compare_models"],

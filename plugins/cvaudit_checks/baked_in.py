@@ -1,0 +1,1 @@
+"""Find leaks that are already baked into a table."""

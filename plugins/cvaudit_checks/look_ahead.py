@@ -1,0 +1,1 @@
+"""Find columns built from the current or later targets."""
