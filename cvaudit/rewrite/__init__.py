@@ -1,0 +1,21 @@
+"""Run the user's code unchanged, while telling a watcher of each operation in it."""
+
+from cvaudit.rewrite.ending import Ending
+from cvaudit.rewrite.modules import watching
+from cvaudit.rewrite.project import default_roots
+from cvaudit.rewrite.running import run_function, run_module, run_script
+from cvaudit.rewrite.session import current_calls
+from cvaudit.rewrite.sites import Site, Unit, Watcher
+
+__all__ = [
+    "Ending",
+    "Site",
+    "Unit",
+    "Watcher",
+    "current_calls",
+    "default_roots",
+    "run_function",
+    "run_module",
+    "run_script",
+    "watching",
+]
