@@ -95,6 +95,11 @@ class Evidence:
         Columns of `table` that never reach the model. They can still show entities and time.
     unread_dates
         Columns of `table` that look like dates but stay text, each with the reason.
+    scale_free_columns
+        Columns of `table` that can be shifted or stretched without changing the model: the
+        pipeline scales them again, or hands them to trees.
+    unlabelled
+        The features of the rows that have no target, named as in `table`.
     new_groups
         Whether the score is meant to hold for entities that training never saw.
     """
@@ -106,6 +111,8 @@ class Evidence:
     sparse: Any = None
     unused_columns: frozenset[str] = frozenset()
     unread_dates: tuple[tuple[str, str], ...] = ()
+    scale_free_columns: frozenset[str] = frozenset()
+    unlabelled: pd.DataFrame | None = None
     groups: Groups | None = None
     time: Times | None = None
     new_groups: bool = True

@@ -1,27 +1,68 @@
 """Findings, and how each check ended."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import InitVar, dataclass
+from typing import Any, Literal, TypeAlias
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
+EffectSize: TypeAlias = Literal["inflated", "uncertain", "small", "pessimistic"]
+Remedy: TypeAlias = Literal[
+    "drop-columns",
+    "drop-copies",
+    "resample",
+    "standardise",
+    "min-max",
+    "impute-mean",
+    "impute-median",
+    "encode",
+    "separate",
+    "refit",
+    "mend-splits",
+]
+Marks: TypeAlias = Callable[[], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Location:
-    """A line of the user's code."""
+    """A line of the user's code. In a notebook, `line` counts from the top of `cell`."""
 
     file: str
     line: int
+    cell: int | None = None
+
+
+@dataclass(frozen=True)
+class Stop:
+    """One place on a leak's way to the score: what happened there, and the line's text."""
+
+    location: Location
+    what: str
+    source: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Effect:
-    """The score with and without a leak. `low` and `high` bound the inflation."""
+    """The score with and without a leak, both with scikit-learn's sign.
+
+    Attributes
+    ----------
+    low, high
+        An approximate interval around the inflation, which is positive when optimistic.
+    size
+        "small" when the whole interval is. Otherwise "inflated" when it lies above zero,
+        "pessimistic" when below, and "uncertain" when it holds zero.
+    method, statement
+        How the interval was made, and all of this in a sentence.
+    """
 
     reported: float
     repaired: float
     low: float
     high: float
+    inflation: float = 0.0
+    size: EffectSize = "uncertain"
+    method: str = ""
+    statement: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +73,18 @@ class Finding:
     ----------
     severity
         "error" for a proven leak, "warning" for one inferred from the data, "info" for advice.
+    location, scored_at, path
+        Where the mistake is made, where the score is computed, and the stops between them.
     columns
         The columns at fault, the likeliest first.
     voids_guarantee
         True when the score says nothing about real use, so that no guaranteed statement about
         it can stand.
+    remedy
+        How to take the leak out of an audit, where the kind and the columns do not say.
+    marks
+        Works out the per-row arrays that the remedy needs. It is no field, so that reports and
+        comparisons leave it out; call `marked`.
     """
 
     kind: str
@@ -47,6 +95,19 @@ class Finding:
     effect: Effect | None = None
     columns: tuple[str, ...] = ()
     voids_guarantee: bool = False
+    scored_at: Location | None = None
+    path: tuple[Stop, ...] = ()
+    remedy: Remedy | None = None
+    marks: InitVar[Marks | None] = None
+
+    def __post_init__(self, marks: Marks | None) -> None:
+        # Under its own name, `dataclasses.replace` carries it over.
+        vars(self)["marks"] = marks
+
+    def marked(self) -> Mapping[str, Any]:
+        """Give the arrays that the remedy needs. Raises NotApplicable if they cannot be had."""
+        marks: Marks | None = vars(self)["marks"]
+        return marks() if marks else {}
 
     def __str__(self) -> str:
         return f"{self.severity} [{self.kind}] {self.message} Fix: {self.fix}"
