@@ -27,3 +27,15 @@ class NotApplicable(CvauditError):
 
 class CvauditWarning(UserWarning):
     """Something that changes what a result means, where there is no report to say it."""
+
+
+class LedgerError(CvauditError):
+    """The ledger cannot be read or written, so earlier looks cannot be counted."""
+
+
+class ReuseError(CvauditError):
+    """A strict test set refused a model beyond its budget. Nothing was revealed or recorded."""
+
+
+class ReuseWarning(CvauditWarning):
+    """More different models were scored on a test set than its budget allows."""

@@ -1,6 +1,7 @@
 """Hoeffding's interval for one split or the average of several, wherever it holds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,19 +12,38 @@ from cvaudit.bounds.statements import Bound, assumptions_of, is_bounded, range_o
 from cvaudit.records import HeldOut, Metric
 
 
+class Terms(NamedTuple):
+    """A score as the mean of `size` independent values, whose range is `span` wide."""
+
+    mean: float
+    size: float
+    span: float
+
+
 def hoeffding_bounds(
     held_out: Sequence[HeldOut], metric: Metric, design: Design, risk: float
 ) -> list[Bound]:
-    """Give Hoeffding's interval, or nothing where it does not hold.
+    """Give Hoeffding's interval, or nothing where it does not hold."""
+    terms = hoeffding_terms(held_out, metric, design)
+    if terms is None:
+        return []
+    assumptions = assumptions_of(design)
+    if len(held_out) > 1:
+        assumptions += " It covers the average of the fold models, not a model refitted afterwards."
+    return [hoeffding(terms.mean, terms.size, risk, terms.span).given(assumptions)]
+
+
+def hoeffding_terms(held_out: Sequence[HeldOut], metric: Metric, design: Design) -> Terms | None:
+    """Give what Hoeffding's inequality needs, or None where it does not hold.
 
     Splits share rows, so pooling their sizes would be invalid. By convexity, though, an average
     of splits is at least as concentrated as the smallest, however they overlap.
     """
     if design.time is not None:
-        return []
+        return None
     if metric.family in ("zero-one", "row-mean"):
         if not is_bounded(metric):
-            return []
+            return None
         lowest, highest = range_of(metric)
         span = highest - lowest
         means, sizes = zip(*(_row_mean(split, design) for split in held_out), strict=True)
@@ -33,13 +53,8 @@ def hoeffding_bounds(
         classes = max(class_count(split, metric) for split in held_out)
         sizes = tuple(_size_by_class(split, metric, design, classes) for split in held_out)
     else:
-        return []
-    if min(sizes) == 0:
-        return []
-    assumptions = assumptions_of(design)
-    if len(held_out) > 1:
-        assumptions += " It covers the average of the fold models, not a model refitted afterwards."
-    return [hoeffding(float(np.mean(means)), min(sizes), risk, span).given(assumptions)]
+        return None
+    return Terms(float(np.mean(means)), min(sizes), span) if min(sizes) else None
 
 
 def class_count(split: HeldOut, metric: Metric) -> int:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cvaudit.bounds.design import Design
 from cvaudit.bounds.one_split import one_split_bounds
+from cvaudit.bounds.planning import read_count
 from cvaudit.bounds.statements import is_bounded, state
 from cvaudit.errors import InputError
 from cvaudit.records import Array, Estimate, HeldOut, Metric
@@ -20,6 +20,7 @@ def interval(
     *,
     bounds: tuple[float, float] | None = None,
     groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     confidence: float = 0.95,
     looks: int = 1,
 ) -> Estimate:
@@ -40,6 +41,9 @@ def interval(
         The group of each row, when the groups are independent and were unseen in training.
         Guarantees then rest on the group means and count each group equally. If the groups
         differ in size they move to `alternatives`, and the headline resamples whole groups.
+    time : array-like of shape (n_rows,), optional
+        Each row's time, as dates, ISO 8601 text or numbers. The interval then rests on the means
+        of 10 consecutive blocks, and is approximate.
     confidence : float, default 0.95
         The chance that the interval holds the true mean loss.
     looks : int, default 1
@@ -72,9 +76,10 @@ def interval(
         metric = replace(
             metric, name="error_rate", label="error rate", family="zero-one", lowest=0, highest=1
         )
-    looks = _read_looks(looks)
+    looks = read_count(looks, "looks")
     codes = None if groups is None else _read_groups(groups, len(values))
-    design = Design(groups=codes, confidence=confidence)
+    order = None if time is None else _read_time(time, len(values))
+    design = Design(groups=codes, time=order, confidence=confidence)
     if not is_bounded(metric) and (len(values) < 2 or (codes is not None and codes.max() < 1)):
         raise InputError(
             f"One {'row' if codes is None else 'group'} cannot show how much the loss varies. "
@@ -142,10 +147,25 @@ def _read_bounds(bounds: tuple[float, float], values: Array) -> tuple[float, flo
     return lowest, highest
 
 
-def _read_looks(looks: object) -> int:
-    if isinstance(looks, bool) or not isinstance(looks, Integral) or int(looks) < 1:
-        raise InputError(f"looks must be a whole number of models, 1 or more, not {looks!r}.")
-    return int(looks)
+def _read_time(time: ArrayLike, count: int) -> Array:
+    stamps = _one_per_row(time, "time")
+    if len(stamps) != count:
+        raise InputError(
+            f"time has {counted(len(stamps), 'value')} but losses has {count:,}. "
+            "Give one time for each loss."
+        )
+    try:
+        # Other text, such as 1/2/2020, does not sort by time.
+        if isinstance(stamps[0], str):
+            stamps = stamps.astype("datetime64")
+        if (stamps != stamps).any():
+            raise ValueError("a time is missing")
+        return np.asarray(np.unique(stamps, return_inverse=True)[1])
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "time has missing values, or ones that cannot be ordered. Give every row a date, "
+            "text such as 2024-01-31, or a number."
+        ) from error
 
 
 def _read_groups(groups: ArrayLike, count: int) -> Array:

@@ -26,7 +26,7 @@ def estimate(held_out: Sequence[HeldOut], metric: Metric, design: Design) -> Est
     value = _mean_score(held_out)
     if not math.isfinite(value):
         return state(value, [_UNDEFINED], metric, design, explain=False)
-    _check_range(held_out, metric)
+    check_range(held_out, metric)
     if len(held_out) == 1:
         bounds = one_split_bounds(held_out[0], metric, design, design.risk)
     else:
@@ -83,7 +83,7 @@ def _unit_count(held_out: Sequence[HeldOut], design: Design) -> int:
     return len(np.unique(rows if design.groups is None else design.groups[rows]))
 
 
-def _check_range(held_out: Sequence[HeldOut], metric: Metric) -> None:
+def check_range(held_out: Sequence[HeldOut], metric: Metric) -> None:
     """A guarantee drawn from the wrong range would be false."""
     row_scores = [split.row_scores for split in held_out if split.row_scores is not None]
     if not row_scores:

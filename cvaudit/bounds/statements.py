@@ -66,7 +66,9 @@ def is_bounded(metric: Metric) -> bool:
     return all(map(math.isfinite, range_of(metric)))
 
 
-def assumptions_of(design: Design) -> str:
+def assumptions_of(
+    design: Design, unseen: str = "Nothing was fitted or chosen using the evaluation rows."
+) -> str:
     """Say in plain words what a guarantee needs under this design."""
     if design.groups is None:
         sentences = ["The rows are independent and drawn like the rows the model will meet."]
@@ -75,7 +77,7 @@ def assumptions_of(design: Design) -> str:
             "The groups are independent and drawn like the groups the model will meet.",
             "Each group counts equally, whatever its size.",
         ]
-    sentences.append("Nothing was fitted or chosen using the evaluation rows.")
+    sentences.append(unseen)
     if design.stratified:
         sentences.append("It concerns data with the class mix of the evaluation rows.")
     if design.weights is not None:
@@ -118,7 +120,7 @@ def state(
     if explain and bounds[0] is not UNKNOWN and not any(bound.assumptions for bound in bounds):
         caveats.append(f"No range is guaranteed, because {_obstacle(metric, design)}.")
     if design.groups is not None and others:
-        by_group = headline.rounded(metric.spoken(others[0].value))
+        by_group = headline.rounded(metric.spoken(others[-1].value))
         if by_group != headline.spoken()[0]:
             caveats.append(f"Counting each group equally, whatever its size, it is {by_group}.")
     return replace(headline, alternatives=tuple(others), caveats=tuple(filter(None, caveats)))

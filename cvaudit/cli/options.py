@@ -1,18 +1,13 @@
 """The flags of `cvaudit check`, and its exit status."""
 
-import io
 import sys
-import traceback
 from pathlib import Path
 from typing import Any
 
 import click
 
-from cvaudit.errors import CvauditError, FitError
-from cvaudit.wording import command_line_wording
+from cvaudit.cli.status import EXIT_STATUS, exit_on_error
 
-_EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}
-_BAD_INPUT, _USER_CODE_CRASHED, _INTERRUPTED = 2, 3, 130
 _FILE = click.Path(path_type=Path)
 _EPILOG = """\b
 A SPAN is like 12h, 7D, 3M, 1Q or 1Y, or a number when time is numeric.
@@ -70,21 +65,7 @@ def check(exit_zero: bool, **flags: Any) -> None:
     Without --model, a standard scikit-learn model stands in for yours.
     """
     from cvaudit.cli.checking import check_table
-    from cvaudit.report.text import printable
 
-    # Reports hold characters such as ², which some terminals' encodings lack.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-    try:
-        with command_line_wording():
-            report = check_table(**flags)
-    except CvauditError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
-        sys.exit(_USER_CODE_CRASHED if isinstance(error, FitError) else _BAD_INPUT)
-    except Exception:
-        # Python's own status for a crash is 1, which here means findings.
-        traceback.print_exc()
-        sys.exit(_EXIT_STATUS["inconclusive"])
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
-    sys.exit(0 if exit_zero else _EXIT_STATUS[report.verdict])
+    with exit_on_error():
+        report = check_table(**flags)
+    sys.exit(0 if exit_zero else EXIT_STATUS[report.verdict])

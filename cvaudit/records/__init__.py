@@ -29,6 +29,7 @@ from cvaudit.records.evidence import (
     Times,
 )
 from cvaudit.records.finding import CheckResult, Effect, Finding, Location, Severity
+from cvaudit.records.history import History, PastScore
 from cvaudit.records.summaries import (
     Baseline,
     CandidateSummary,
@@ -65,6 +66,7 @@ __all__ = [
     "Groups",
     "HeldOut",
     "HiddenSplit",
+    "History",
     "HoldoutSpread",
     "LearningCurve",
     "LearningPoint",
@@ -73,6 +75,7 @@ __all__ = [
     "Metric",
     "MetricFamily",
     "ParameterSummary",
+    "PastScore",
     "PermutationTest",
     "ReliabilityBin",
     "Reproduction",

@@ -68,9 +68,12 @@ def interval_chart(report: Report, validations: tuple[Validation, ...]) -> Inter
     _, shape, quoted = entries[-1]
     if shape != "void":
         safer = [other for other in quoted.alternatives if other.guaranteed]
-        entries += [("Proven range", "safer", other) for other in safer[:1]]
+        name = "If fixed beforehand" if quoted.looks > 1 else "Proven range"
+        entries += [(name, "safer", other) for other in safer[:1]]
     if report.baseline:
-        entries.append(("Baseline", "baseline", report.baseline.estimate))
+        entries.append(
+            (phrases.sourced("Baseline", report.extras_from), "baseline", report.baseline.estimate)
+        )
 
     metric = quoted.metric
     scale = Scale.around(metric.spoken(x) for *_, e in entries for x in (e.value, e.low, e.high))

@@ -63,8 +63,12 @@ def check_tally(report: Report) -> str:
 def _failure(report: Report) -> str:
     if warning(report):
         return "This score cannot be trusted."
+    if report.extras_from and any(each.voided for each in report.validations):
+        return "The cross-validated score cannot be trusted. The test set's is beside it."
     if len(report.validations) > 1 and any(each.voids_guarantee for each in report.findings):
         return "Your split's score cannot be trusted. A sound estimate is beside it."
+    if {each.kind for each in report.findings if _is_serious(each)} == {"test-reuse"}:
+        return "The test set has been used for too many models."
     return "The validation has flaws to fix before you rely on it."
 
 

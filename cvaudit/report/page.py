@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from cvaudit.report import charts, curve, judgement, phrases, pictures
+from cvaudit.report import charts, curve, judgement, phrases, pictures, reuse
 from cvaudit.report.text import capitalised, printable, shortened
 from cvaudit.wording import counted
 
@@ -84,6 +84,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(say=phrases, pictures=pictures, VOID=judgement.VOID, counted=counted)
+    environment.globals.update(
+        say=phrases, pictures=pictures, reuse=reuse, VOID=judgement.VOID, counted=counted
+    )
     environment.filters.update(capitalised=capitalised, shortened=shortened)
     return environment

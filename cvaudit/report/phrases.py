@@ -27,6 +27,7 @@ SKIPPED = "Left out"
 TITLES = {
     "estimate": "Estimate",
     "findings": "Findings",
+    "history": "Test-set history",
     "scorecard": "Other metrics",
     "search": "Search",
     "diagnostics": "A closer look",
@@ -107,6 +108,11 @@ def undefined(measure: Measure) -> str:
 def skipped(diagnostics: Diagnostics) -> list[Fact]:
     """Say why each diagnostic that is missing was not run."""
     return [(title, why) for _, title, why in diagnostics.sections() if isinstance(why, str)]
+
+
+def sourced(text: str, extras_from: str) -> str:
+    """Say where a figure comes from, if that is not the estimate's own rows."""
+    return f"{text} (from {extras_from})" if extras_from else text
 
 
 def validation_name(validation: Validation) -> str:

@@ -12,6 +12,7 @@ from cvaudit.records import (
     Diagnostics,
     Estimate,
     Finding,
+    History,
     Reproduction,
     Scorecard,
     SearchSummary,
@@ -46,6 +47,11 @@ class Report:
         What an audit of this kind cannot see.
     scorecard, diagnostics
         The last validation's other metrics, and what a thorough audit adds.
+    histories
+        The earlier looks at each test set that was scored.
+    extras_from
+        Where the baseline, search, scorecard and diagnostics come from, if not from the last
+        validation. On a test set they would reveal more than its one score.
     """
 
     verdict: Literal["passed", "failed", "inconclusive"]
@@ -60,6 +66,8 @@ class Report:
     reproduction: Reproduction
     scorecard: Scorecard | None = None
     diagnostics: Diagnostics | None = None
+    histories: tuple[History, ...] = ()
+    extras_from: str = ""
 
     @property
     def passed(self) -> bool:

@@ -11,15 +11,17 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cvaudit.records import CheckResult, SearchSummary
-from cvaudit.report import judgement, phrases
+from cvaudit.records import CheckResult, History, SearchSummary
+from cvaudit.report import judgement, phrases, reuse
 from cvaudit.report.text import capitalised, printable
-from cvaudit.wording import listed
+from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
 _WIDTH = 88
+_MOST_SCORES = 5
+_EXTRAS = ("scorecard", "search", "diagnostics")
 _STYLES = {
     **dict.fromkeys(["good", "passed"], "green"),
     **dict.fromkeys(["caution", "warning", "crashed"], "yellow"),
@@ -54,6 +56,9 @@ def _layout(report: Report) -> Group:
     sections: dict[str, list[RenderableType]] = {
         "estimate": list(_estimate(report)),
         "findings": list(_findings(report)),
+        "history": [
+            part for each in report.histories for part in history_parts(each, _MOST_SCORES)
+        ],
         "scorecard": list(_scorecard(report)),
         "search": list(_search(report.search)) if report.search else [],
         "diagnostics": list(_diagnostics(report)),
@@ -64,7 +69,8 @@ def _layout(report: Report) -> Group:
     }
     for name, body in sections.items():
         if body:
-            parts += [Text(), _text(phrases.TITLES[name], "bold"), _indented(*body)]
+            title = phrases.sourced(phrases.TITLES[name], report.extras_from * (name in _EXTRAS))
+            parts += [Text(), _text(title, "bold"), _indented(*body)]
     return Group(*parts)
 
 
@@ -90,7 +96,8 @@ def _estimate(report: Report) -> Iterator[RenderableType]:
             summary = f"{phrases.brief(validation.estimate)}{void}; {validation.description}"
             facts.append((phrases.validation_name(validation), summary))
     if baseline:
-        facts.append(("Baseline", f"{phrases.brief(baseline.estimate)}; {baseline.name}"))
+        summary = f"{phrases.brief(baseline.estimate)}; {baseline.name}"
+        facts.append(("Baseline", phrases.sourced(summary, report.extras_from)))
     yield _facts(facts)
 
 
@@ -105,6 +112,20 @@ def _findings(report: Report) -> Iterator[RenderableType]:
         yield _indented(
             _facts([("What", finding.message), *phrases.finding_facts(finding, metric)])
         )
+
+
+def history_parts(history: History, most: int) -> Iterator[RenderableType]:
+    """Give a test set's use, what it can still promise, and its last `most` scores."""
+    yield _text(f"{reuse.title(history)}: {history.statement} {history.promise}")
+    rows = reuse.latest(history, most)
+    if left_out := len(history.scores) - len(rows):
+        yield _indented(_text(f"… {counted(left_out, 'earlier score')}", "dim"))
+    facts = [
+        (f"look {row.look}", "; ".join(filter(None, [row.score, row.model, row.when, row.where])))
+        for row in rows
+    ]
+    if facts:
+        yield _indented(_facts(facts))
 
 
 def _scorecard(report: Report) -> Iterator[RenderableType]:

@@ -1,0 +1,42 @@
+"""The exit status of every command."""
+
+import io
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from cvaudit.errors import CvauditError, FitError, ReuseError
+from cvaudit.wording import command_line_wording
+
+EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}
+BAD_INPUT, USER_CODE_CRASHED, INTERRUPTED = 2, 3, 130
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """Word errors for the command line, and end with the status that each stands for."""
+    from cvaudit.report.text import printable
+
+    # Reports hold characters such as ², which some terminals' encodings lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        with command_line_wording():
+            yield
+    except CvauditError as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        if isinstance(error, ReuseError):
+            sys.exit(EXIT_STATUS["failed"])
+        sys.exit(USER_CODE_CRASHED if isinstance(error, FitError) else BAD_INPUT)
+    except BrokenPipeError:
+        # click ends quietly when the reader of a pipe has left.
+        raise
+    except Exception:
+        # Python's own status for a crash is 1, which here means findings.
+        traceback.print_exc()
+        sys.exit(EXIT_STATUS["inconclusive"])
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

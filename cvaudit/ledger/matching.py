@@ -1,0 +1,96 @@
+"""Estimate how many rows a table shares with one that is known only by its sketch."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from cvaudit.ledger.sketch import MOST_COLUMNS, Band, Column, Sketch, Table
+
+# How many counts must agree exactly before chance is no explanation.
+_FEWEST_EQUAL_COUNTS = 12
+# Unnamed columns with fewer values than this have equal counts by chance.
+_FEWEST_TELLING_VALUES = 5
+_FEWEST_HITS = 4
+
+
+class Matcher:
+    """Compares one table with many sketches."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.holders: defaultdict[int, list[int]] = defaultdict(list)
+        for column in table.columns:
+            for value in column.values:
+                self.holders[value].append(column.position)
+
+    def shared_rows(self, sketch: Sketch) -> float:
+        """Give the rows in common, as most columns of the narrower table see it.
+
+        One column is not enough, since unrelated tables have the same row numbers and dates.
+        """
+        pairs = self._counterparts(sketch)
+        majority = min(sketch.width, self.table.width, MOST_COLUMNS) / 2
+        if sketch.rows == self.table.rows and self._has_same_cells(sketch, pairs, majority):
+            return sketch.rows
+        by_column: dict[int, float] = {}
+        for band in sketch.bands:
+            if all(number in pairs for number in band.columns):
+                shared = self._shared_by(band, sketch, pairs)
+                if len(band.columns) > majority and shared > min(sketch.rows, self.table.rows) / 2:
+                    return shared
+                by_column |= dict.fromkeys(band.columns, shared)
+        agreeing = [shared for shared in by_column.values() if shared]
+        return statistics.median(agreeing) if len(agreeing) > majority else 0.0
+
+    def _counterparts(self, sketch: Sketch) -> dict[int, Column]:
+        """Pair the sketch's columns with the table's, the surest pairs first."""
+        offers = []
+        for number, theirs in enumerate(sketch.columns):
+            hits = Counter(at for value in theirs.values for at in self.holders.get(value, ()))
+            for position, count in hits.items():
+                ours = self.table.columns[position]
+                likeness = (
+                    bool(ours.name) and ours.name == theirs.name,
+                    ours.signature == theirs.signature,
+                    count / max(len(theirs.values), min(ours.distinct, len(theirs.values) + 1)),
+                    -abs(position - theirs.position),
+                )
+                offers.append((likeness, number, position))
+        pairs: dict[int, Column] = {}
+        taken = set()
+        for _, number, position in sorted(offers, reverse=True):
+            if number not in pairs and position not in taken:
+                pairs[number] = self.table.columns[position]
+                taken.add(position)
+        return pairs
+
+    def _has_same_cells(self, sketch: Sketch, pairs: dict[int, Column], majority: float) -> bool:
+        """Tell by whole columns, which works even where rows are too coarse to tell apart."""
+        equal = [
+            (ours, sketch.columns[number])
+            for number, ours in pairs.items()
+            if ours.signature == sketch.columns[number].signature
+        ]
+        telling = [
+            ours.distinct - 1
+            for ours, theirs in equal
+            if ours.distinct >= _FEWEST_TELLING_VALUES
+            or (ours.name and ours.name == theirs.name)
+            or ours.position == theirs.position
+        ]
+        fewest = _FEWEST_EQUAL_COUNTS
+        if len(telling) == min(sketch.width, self.table.width):
+            fewest //= 3
+        return len(equal) > majority and len(telling) > majority / 2 and sum(telling) >= fewest
+
+    def _shared_by(self, band: Band, sketch: Sketch, pairs: dict[int, Column]) -> float:
+        hashes = self.table.hashes(tuple(pairs[number].position for number in band.columns))
+        probes = np.array(band.probes, dtype=np.uint32)
+        hits = int((hashes[hashes.searchsorted(probes).clip(max=len(hashes) - 1)] == probes).sum())
+        chance = -math.expm1(-band.repeats * self.table.rows / sketch.rows)
+        expected = chance * len(probes)
+        if hits < expected + max(_FEWEST_HITS, 3 * math.sqrt(expected * (1 - chance))):
+            return 0.0
+        return min(sketch.rows * (hits / len(probes) - chance) / (1 - chance), self.table.rows)
