@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
@@ -9,8 +10,9 @@ from sklearn.utils import _safe_indexing
 
 from cvaudit.engine.anatomy import steps_of
 from cvaudit.engine.procedure import Procedure
+from cvaudit.measure.scale import ignores_scale
 from cvaudit.records import Evidence, HiddenSplit
-from cvaudit.tables.containers import as_frame
+from cvaudit.tables.containers import as_frame, take
 from cvaudit.tables.view import View
 
 
@@ -25,6 +27,8 @@ def evidence_of(procedure: Procedure, view: View) -> Evidence:
         table=view.table,
         sparse=data.X if sparse.issparse(data.X) and not data.pairwise else None,
         unused_columns=view.beside | _never_selected(procedure, view),
+        scale_free_columns=_scale_free(procedure, view),
+        unlabelled=_unlabelled(procedure, view),
         unread_dates=view.unread_dates,
         groups=data.groups,
         time=None if data.time is None else scheme.times,
@@ -58,25 +62,56 @@ def _of_the_search(procedure: Procedure) -> list[HiddenSplit]:
 def _never_selected(procedure: Procedure, view: View) -> frozenset[str]:
     """Give the columns that every candidate's opening ColumnTransformer leaves out."""
     openers = [node.step for family in procedure.tree.roots for node in family.nodes]
-    if view.table is None or not all(type(step) is ColumnTransformer for step in openers):
+    routes = [_routes(step, procedure.data.X) for step in openers]
+    if view.table is None or not all(routes):
         return frozenset()
-    frame = as_frame(procedure.data.X)
-    assert frame is not None
+    used = {at for each in routes for branch, to in each if not _drops(branch) for at in to}
+    return frozenset(view.table.columns.delete(sorted(used))) - view.beside
+
+
+def _scale_free(procedure: Procedure, view: View) -> frozenset[str]:
+    """Give the columns whose scale no candidate feels."""
+    if view.table is None:
+        return frozenset()
+    felt: set[int] = set()
+    for candidate in procedure.tree.candidates:
+        if ignores_scale(candidate.estimator):
+            continue
+        opener, *rest = (step for _, step in getattr(candidate.estimator, "steps", [("", None)]))
+        routes = _routes(opener, procedure.data.X)
+        if not routes:
+            return frozenset()
+        felt |= {at for branch, to in routes if not ignores_scale(branch, *rest) for at in to}
+    return frozenset(view.table.columns.delete(sorted(felt)))
+
+
+def _routes(step: Any, X: Any) -> list[tuple[Any, set[int]]]:
+    """Give each branch of a ColumnTransformer with the positions of its columns, or nothing."""
+    frame = as_frame(X) if type(step) is ColumnTransformer else None
+    if frame is None:
+        return []
     positions = pd.DataFrame([range(frame.shape[1])], columns=frame.columns)
-    unused = set(range(frame.shape[1]))
-    for step in openers:
-        listed: set[int] = set()
-        for _, transformer, columns in step.transformers:
-            try:
-                key = columns(procedure.data.X) if callable(columns) else columns
-                chosen = set(_safe_indexing(positions, _as_list(key), axis=1).iloc[0])
-            except Exception:
-                # The fit will say what is wrong with the selection.
-                return frozenset()
-            listed |= chosen
-            unused -= set() if _drops(transformer) else chosen
-        unused &= unused if _drops(step.remainder) else listed
-    return frozenset(view.table.columns[sorted(unused)])
+    routes = []
+    for _, transformer, columns in step.transformers:
+        try:
+            key = columns(X) if callable(columns) else columns
+            chosen = set(_safe_indexing(positions, _as_list(key), axis=1).iloc[0])
+        except Exception:
+            # The fit will say what is wrong with the selection.
+            return []
+        routes.append((transformer, chosen))
+    rest = set(range(frame.shape[1])).difference(*(chosen for _, chosen in routes))
+    return [*routes, (step.remainder, rest)]
+
+
+def _unlabelled(procedure: Procedure, view: View) -> pd.DataFrame | None:
+    data = procedure.data
+    if view.table is None or len(data) == data.n_given:
+        return None
+    frame = as_frame(take(procedure.request.X, np.delete(np.arange(data.n_given), data.kept)))
+    if frame is None or frame.shape[1] != view.table.shape[1] - len(view.beside):
+        return None
+    return frame.set_axis(view.table.columns[: frame.shape[1]], axis=1)
 
 
 def _as_list(key: Any) -> Any:

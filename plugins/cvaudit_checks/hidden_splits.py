@@ -1,5 +1,7 @@
 """Find splits inside the estimator that ignore the declared groups or time."""
 
+from functools import partial
+
 from cvaudit import Evidence, Finding, HiddenSplit, NotApplicable, hookimpl
 
 
@@ -26,6 +28,8 @@ def _finding(hidden: HiddenSplit) -> Finding:
             "learns from predictions that are too good. The estimate is for the model as written."
         ),
         fix=_fix(hidden, by_time),
+        remedy="mend-splits",
+        marks=partial(dict, hidden=hidden),
     )
 
 

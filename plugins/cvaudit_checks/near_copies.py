@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import maxabs_scale
@@ -11,10 +12,16 @@ from sklearn.preprocessing import maxabs_scale
 from cvaudit import Evidence, NotApplicable
 from cvaudit_checks.columns import Columns, count_values
 from cvaudit_checks.fingerprints import compared_columns, rows_of, stored_values
-from cvaudit_checks.shared import Array, sample
+from cvaudit_checks.shared import (
+    Array,
+    across_split,
+    blocks,
+    first_rows,
+    require_affordable,
+    sample,
+)
 
 NEIGHBOURS = 100
-LINED_NEIGHBOURS = 30
 FEWEST_ROWS = 10
 NEAR_SHARE = 0.05
 NEAR_RATIO = 0.1
@@ -27,11 +34,11 @@ MOST_TEXTS = 50_000
 
 
 class NearCopies(NamedTuple):
-    """How many of the examined rows are near-copies, or lie between two rows of their class."""
+    """How many of the examined rows are near-copies, and in which space they were found."""
 
     rows: int
     examined: int
-    interpolated: bool = False
+    space: "Space"
 
 
 class Space(NamedTuple):
@@ -99,16 +106,37 @@ def _sets(rows: Array, matrix: Any) -> Space | None:
     return Space(rows[long], maxabs_scale(matrix[long]), np.empty((long.sum(), 0)))
 
 
+def originals(evidence: Evidence, space: Space) -> Array:
+    """Give each row the first of the rows that it is a near-copy of, itself included."""
+    require_affordable(len(space.rows), space.points.size / len(space.rows))
+    rows, everyone = rows_of(evidence), np.arange(len(space.rows))
+    links = [(np.arange(len(rows.codes)), rows.distinct[rows.codes])]
+    for block in blocks(len(everyone), NEIGHBOURS * max(1, space.exact.shape[1])):
+        theirs, near, _ = _neighbours(evidence, space, everyone[block])
+        links.append((space.rows[block][np.nonzero(near)[0]], theirs[near]))
+    own, other = map(np.concatenate, zip(*links, strict=True))
+    graph = sparse.coo_array((np.ones(len(own)), (own, other)), shape=(len(rows.codes),) * 2)
+    families = connected_components(graph, directed=False)[1]
+    return first_rows(families)[families]
+
+
 def _search(evidence: Evidence, space: Space) -> NearCopies | None:
     evaluated = np.zeros(len(evidence.target), dtype=bool)
     for split in evidence.splits:
         evaluated[split.test] = True
-    is_sparse = sparse.issparse(space.points)
-    affordable = (2e8 if is_sparse else 5e9) / space.points.size
+    affordable = (2e8 if sparse.issparse(space.points) else 5e9) / space.points.size
     asked = sample(np.flatnonzero(evaluated[space.rows]), int(np.clip(affordable, 250, 1500)))
     if len(asked) < FEWEST_ROWS:
         raise NotApplicable(f"Fewer than {FEWEST_ROWS} distinct evaluation rows can be compared.")
+    theirs, near, chance = _neighbours(evidence, space, asked)
+    found = int((near & across_split(evidence, space.rows[asked], theirs)).any(axis=1).sum())
+    if found >= max(FEWEST_ROWS, (NEAR_SHARE + 2 * chance) * len(asked)):
+        return NearCopies(found, len(asked), space)
+    return None
 
+
+def _neighbours(evidence: Evidence, space: Space, asked: Array) -> tuple[Array, Array, float]:
+    """Give the rows nearest to these, which of them are near-copies, and how often by chance."""
     # A clump that holds a good part of the table is a cluster, however tight.
     count = min(NEIGHBOURS + 2, max(3, len(space.rows) // 8))
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(space.points)
@@ -117,13 +145,15 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
 
     # A row may have several near-copies, so they are all those before a jump in distance.
     inner, outer = distances[:, :-1], distances[:, 1:]
-    if is_sparse:
+    if not isinstance(space.points, np.ndarray):
         lengths = sparse.linalg.norm(space.points[asked], axis=1)[:, None]
         jumps, chance = (inner < NEAR_RATIO_OF_SETS * outer) & (outer > 0.7 * lengths), 0.0
     else:
         jumps, chance = inner < NEAR_RATIO * outer, _chance_of_jump(distances)
     own, theirs = space.rows[asked], space.rows[neighbours]
-    labels = evidence.target.astype(int) if evidence.classes else np.zeros(len(evaluated), int)
+    labels = (
+        evidence.target.astype(int) if evidence.classes else np.zeros(len(evidence.target), int)
+    )
     # A class that lies far from the others is not a clump of copies.
     largest = np.bincount(labels[space.rows])[labels[own], None] / 4
     jumps &= np.arange(jumps.shape[1]) < largest
@@ -131,17 +161,9 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
 
     slack = 0.05 * evidence.target.std() if evidence.classes is None else 0
     same_target = np.abs(evidence.target[own, None] - evidence.target[theirs]) <= slack
-    telling = same_target & _across_split(evidence, own, theirs)
     a, b = space.exact[asked, None], space.exact[neighbours]
     equal = ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=2)
-    found = int((near & (telling & equal)[:, :-1]).any(axis=1).sum())
-    if found >= max(FEWEST_ROWS, (NEAR_SHARE + 2 * chance) * len(asked)):
-        return NearCopies(found, len(asked))
-    if is_sparse or evidence.classes is None:
-        return None
-    closest = np.s_[:, :LINED_NEIGHBOURS]
-    offsets = space.points[neighbours[closest]] - space.points[asked, None]
-    return _interpolated(offsets, same_target[closest], telling[closest], labels[own])
+    return theirs[:, :-1], near & (same_target & equal)[:, :-1], chance
 
 
 def _chance_of_jump(distances: Array) -> float:
@@ -151,27 +173,3 @@ def _chance_of_jump(distances: Array) -> float:
     growth = np.median(np.log((distances[:, -1] + tiny) / (halfway + tiny)))
     dimension = np.log(2) / max(growth, tiny)
     return float(NEAR_RATIO ** max(1.0, dimension))
-
-
-def _across_split(evidence: Evidence, own: Array, theirs: Array) -> Array:
-    across = np.zeros(theirs.shape, dtype=bool)
-    for train, test in evidence.splits:
-        trained, evaluated = np.zeros((2, len(evidence.target)), dtype=bool)
-        trained[train] = evaluated[test] = True
-        scored = evaluated[own]
-        across[scored] |= trained[theirs[scored]]
-    return across
-
-
-def _interpolated(offsets: Array, same: Array, telling: Array, labels: Array) -> NearCopies | None:
-    """Find rows on the straight line between two others of their class, as SMOTE makes them."""
-    directions = offsets / np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True), 1e-300)
-    opposite = directions @ directions.transpose(0, 2, 1) < -1 + 1e-8
-    opposite &= same[:, :, None] & same[:, None, :]
-    found = int((opposite.any(axis=2) & telling).any(axis=1).sum())
-    # Grids and collinear columns line up in every class. Over-sampling leaves one class alone.
-    sizes, lined_up = np.bincount(labels), np.bincount(labels, opposite.any(axis=(1, 2)))
-    spared = ((sizes >= FEWEST_ROWS) & (lined_up <= 0.01 * sizes)).any()
-    if spared and found >= max(FEWEST_ROWS, NEAR_SHARE * len(labels)):
-        return NearCopies(found, len(labels), interpolated=True)
-    return None

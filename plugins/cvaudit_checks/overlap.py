@@ -1,12 +1,15 @@
 """Find rows, copies and near-copies on both sides of a split."""
 
+from functools import partial
+
 import numpy as np
 
 from cvaudit import Evidence, Finding, NotApplicable, counted, hookimpl, listed, option
 from cvaudit_checks.copies import find_copies
-from cvaudit_checks.fingerprints import compared_columns
-from cvaudit_checks.near_copies import find_near_copies
-from cvaudit_checks.shared import crossing
+from cvaudit_checks.fingerprints import compared_columns, rows_of
+from cvaudit_checks.interpolations import find_interpolated, parents
+from cvaudit_checks.near_copies import Space, find_near_copies, originals
+from cvaudit_checks.shared import Array, crossing
 
 _RESAMPLE_INSIDE = (
     "pass the original rows, and resample inside an imbalanced-learn pipeline "
@@ -29,6 +32,7 @@ def cvaudit_check_overlap(evidence: Evidence) -> list[Finding]:
             fix="Take each split's evaluation rows out of its training rows, or pass a number of "
             f"folds, such as {option('cv', 5)}.",
             voids_guarantee=True,
+            remedy="separate",
         )
     ]
 
@@ -41,12 +45,9 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
     if copies is None:
         return []
     message = f"{copies.crossed} have an exact copy, target included, among their training rows."
-    if copies.in_classes and evidence.classes:
-        classes = listed(f"'{evidence.classes[at]}'" for at in copies.in_classes)
-        message += (
-            f" The copies gather in {'class' if len(copies.in_classes) == 1 else 'classes'} "
-            f"{classes}, as they do after over-sampling."
-        )
+    if copies.in_classes:
+        classes = _classes(evidence, copies.in_classes)
+        message += f" The copies gather in {classes}, as they do after over-sampling."
     else:
         message += (
             f" Chance does not explain it: {copies.repeated:,} of the "
@@ -57,11 +58,13 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
         message += " So few are unlikely to move the score far."
     return [
         Finding(
-            kind="overlap",
+            kind="resampling" if copies.in_classes else "overlap",
             severity="warning" if serious else "info",
             message=message,
             fix=_fix(evidence, "copies", resampled=bool(copies.in_classes)),
             voids_guarantee=serious,
+            remedy="resample" if copies.in_classes else "drop-copies",
+            marks=partial(_sources_of_copies, evidence),
         )
     ]
 
@@ -70,25 +73,54 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
 def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
     """Evaluation rows are not slight variations of training rows."""
     _require_features(evidence)
+    if lined := find_interpolated(evidence):
+        return [
+            Finding(
+                kind="resampling",
+                severity="warning",
+                message=f"{lined.rows:,} of the {lined.examined:,} rows examined in "
+                f"{_classes(evidence, lined.classes)} lie exactly between two rows of their "
+                "class, one of them across a split, as rows made by SMOTE do.",
+                fix=_fix(evidence, "near-copies", resampled=True),
+                voids_guarantee=True,
+                remedy="resample",
+                marks=partial(_sources_of_lines, evidence, lined.classes),
+            )
+        ]
     near = find_near_copies(evidence)
     if near is None:
         return []
-    what = (
-        "lie exactly between two rows of their class, at least one of them a training row, as "
-        "rows made by SMOTE do"
-        if near.interpolated
-        else "have a near-copy among their training rows: a row with the same target that is "
-        "far closer than rows otherwise are"
-    )
     return [
         Finding(
             kind="overlap",
             severity="warning",
-            message=f"{near.rows:,} of the {near.examined:,} evaluation rows examined {what}.",
-            fix=_fix(evidence, "near-copies", resampled=near.interpolated),
+            message=f"{near.rows:,} of the {near.examined:,} evaluation rows examined have a "
+            "near-copy among their training rows: a row with the same target that is far closer "
+            "than rows otherwise are.",
+            fix=_fix(evidence, "near-copies", resampled=False),
             voids_guarantee=True,
+            remedy="drop-copies",
+            marks=partial(_sources_of_near_copies, evidence, near.space),
         )
     ]
+
+
+def _sources_of_copies(evidence: Evidence) -> dict[str, Array]:
+    rows = rows_of(evidence)
+    return {"sources": rows.distinct[rows.codes][:, None]}
+
+
+def _sources_of_near_copies(evidence: Evidence, space: Space) -> dict[str, Array]:
+    return {"sources": originals(evidence, space)[:, None]}
+
+
+def _sources_of_lines(evidence: Evidence, classes: list[int]) -> dict[str, Array]:
+    return {"sources": parents(evidence, classes)}
+
+
+def _classes(evidence: Evidence, numbers: list[int]) -> str:
+    labels = listed(f"'{(evidence.classes or ())[at]}'" for at in numbers)
+    return f"{'class' if len(numbers) == 1 else 'classes'} {labels}"
 
 
 def _require_features(evidence: Evidence) -> None:

@@ -1,5 +1,7 @@
 """Find steps that were fitted before the splits were drawn."""
 
+from functools import partial
+
 from cvaudit import Evidence, Finding, NotApplicable, hookimpl
 
 _KIND_BY_ROLE = {
@@ -30,6 +32,8 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
                 "so that each split fits it on its own training rows."
             ),
             voids_guarantee=True,
+            remedy="refit",
+            marks=partial(dict, path=step.path),
         )
         for step in evidence.steps
         if step.prefitted

@@ -7,12 +7,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cvaudit import Evidence, counted
+from cvaudit import Evidence, NotApplicable, counted
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Result = TypeVar("Result")
 
 BLOCK_CELLS = 2_000_000
+MOST_COMPARED_CELLS = 3e10
 
 
 def once(compute: Callable[[Evidence], Result]) -> Callable[[Evidence], Result]:
@@ -77,6 +78,22 @@ def crossing(evidence: Evidence, codes: Array) -> Crossing:
         rows += len(known)
         evaluated += len(levels)
     return Crossing(rows, evaluated, np.flatnonzero(crosses))
+
+
+def across_split(evidence: Evidence, own: Array, theirs: Array) -> Array:
+    """Say which of `theirs`, a row of them for each of `own`, is trained on when that is scored."""
+    across = np.zeros(theirs.shape, dtype=bool)
+    for train, test in evidence.splits:
+        trained, evaluated = np.zeros((2, len(evidence.target)), dtype=bool)
+        trained[train] = evaluated[test] = True
+        scored = evaluated[own]
+        across[scored] |= trained[theirs[scored]]
+    return across
+
+
+def require_affordable(rows: int, width: float) -> None:
+    if rows**2 * max(width, 10) > MOST_COMPARED_CELLS:
+        raise NotApplicable(f"it would take too long to compare all {rows:,} rows with each other")
 
 
 def first_rows(codes: Array) -> Array:

@@ -12,7 +12,7 @@ from sklearn import datasets
 from sklearn.model_selection import LeaveOneOut
 
 from cvaudit import NotApplicable
-from cvaudit_checks import group, overlap, target_proxy, temporal
+from cvaudit_checks import baked_in, group, look_ahead, overlap, target_proxy, temporal
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -23,6 +23,8 @@ CHECKS = [
     group.cvaudit_check,
     temporal.cvaudit_check,
     target_proxy.cvaudit_check,
+    baked_in.cvaudit_check,
+    look_ahead.cvaudit_check,
 ]
 
 

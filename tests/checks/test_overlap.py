@@ -33,9 +33,9 @@ def as_tfidf(texts):
     return TfidfVectorizer().fit_transform(texts)
 
 
-def assert_warns_of_overlap(findings):
+def assert_warns_of_overlap(findings, kind="overlap"):
     [finding] = findings
-    assert (finding.kind, finding.severity, finding.voids_guarantee) == ("overlap", "warning", True)
+    assert (finding.kind, finding.severity, finding.voids_guarantee) == (kind, "warning", True)
     return finding
 
 
@@ -82,17 +82,17 @@ def test_a_few_copies_are_only_noted(evidence_of, noise, labels):
 
 
 @pytest.mark.parametrize(
-    ("sampler", "check"),
+    ("sampler", "check", "kind"),
     [
-        (RandomOverSampler(random_state=0), copies),
-        (RandomOverSampler(random_state=0, shrinkage=0.01), near_copies),
-        (SMOTE(random_state=0), near_copies),
+        (RandomOverSampler(random_state=0), copies, "resampling"),
+        (RandomOverSampler(random_state=0, shrinkage=0.01), near_copies, "overlap"),
+        (SMOTE(random_state=0), near_copies, "resampling"),
     ],
 )
-def test_over_sampling_a_rare_class_is_flagged(sampler, check, evidence_of, noise):
+def test_over_sampling_a_rare_class_is_flagged(sampler, check, kind, evidence_of, noise):
     X, y = noise(1000, 8), np.arange(1000) % 40 == 0
 
-    finding = assert_warns_of_overlap(check(evidence_of(*sampler.fit_resample(X, y))))
+    finding = assert_warns_of_overlap(check(evidence_of(*sampler.fit_resample(X, y))), kind)
     assert "imbalanced-learn pipeline" in finding.fix
     assert check(evidence_of(X, y)) == []
 
@@ -174,3 +174,22 @@ def test_tight_classes_are_not_near_copies(evidence_of):
 def test_closeness_is_not_judged_on_few_measurements(evidence_of, noise, labels):
     with pytest.raises(NotApplicable, match="4 numeric columns"):
         near_copies(evidence_of(noise(300, 3), labels))
+
+
+def test_smote_is_found_in_whole_numbers_and_its_rows_are_told_apart(evidence_of, noise):
+    X, y = (noise(600, 6) * 500).astype(int), np.arange(600) % 6 == 0
+
+    [finding] = near_copies(evidence_of(*SMOTE(random_state=0).fit_resample(X, y)))
+
+    is_real = finding.marked()["sources"][:, 0] == np.arange(1000)
+    assert finding.kind == "resampling"
+    assert is_real[:600].mean() > 0.99
+    assert is_real[600:].mean() < 0.05
+
+
+def test_smote_on_the_training_rows_alone_is_sound(evidence_of, noise):
+    X, y = noise(600, 6).to_numpy(), np.arange(600) % 6 == 0
+    grown, labels = SMOTE(random_state=0).fit_resample(X[150:], y[150:])
+    split = np.arange(150, 150 + len(grown)), np.arange(150)
+
+    assert near_copies(evidence_of(np.r_[X[:150], grown], np.r_[y[:150], labels], cv=[split])) == []

@@ -19,14 +19,14 @@ def imbalanced(rng):
     return rng.normal(size=(200, 6)), rng.permutation(np.arange(200) < 20).astype(int)
 
 
-def test_oversampling_before_the_split_is_flagged_as_overlap(imbalanced, problems):
+def test_oversampling_before_the_split_is_flagged_as_resampling(imbalanced, problems):
     tree, sampler = DecisionTreeClassifier(), RandomOverSampler(random_state=0)
 
     leaky = audit(tree, *sampler.fit_resample(*imbalanced), scoring="roc_auc")
     sound = audit(make_resampling_pipeline(sampler, tree), *imbalanced, scoring="roc_auc")
 
     assert leaky.estimate.value > 0.85
-    assert "overlap" in problems(leaky)
+    assert "resampling" in problems(leaky)
     assert sound.estimate.low < 0.5 < sound.estimate.high
     assert problems(sound) == set()
 
