@@ -23,7 +23,7 @@ def judged(effect: Effect, metric: Metric, how: str = "without the leak") -> Eff
     """Fill in the size and the sentence of an effect whose numbers are known."""
     gain = (effect.reported - effect.repaired) * (1 if metric.higher_is_better else -1)
     limit = small_limit(effect, metric)
-    before, after, amount, low, high = _rounded(
+    before, after, amount, low, high = rounded(
         effect,
         *map(metric.spoken, (effect.reported, effect.repaired)),
         abs(gain),
@@ -42,7 +42,7 @@ def judged(effect: Effect, metric: Metric, how: str = "without the leak") -> Eff
         size, verdict = "uncertain", f"The inflation is uncertain, up to {high}."
     else:
         size, verdict = "uncertain", "The inflation is uncertain: too few rows to bound it."
-    statement = f"{_label(metric)} is {before} as written and {after} {how}. {verdict}"
+    statement = f"{label_of(metric)} is {before} as written and {after} {how}. {verdict}"
     return replace(effect, inflation=gain, size=size, statement=statement)
 
 
@@ -72,11 +72,14 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
 def all_repaired(effect: Effect, estimate: Estimate, unrepaired: Sequence[str] = ()) -> Repaired:
     """Sum up the score with all repaired. `unrepaired` has the kinds of the leaks still in it."""
     metric, kinds = estimate.metric, tuple(dict.fromkeys(unrepaired))
-    value, low, high = estimate.spoken()
+    ends = sorted(map(metric.spoken, (estimate.low, estimate.high)))
+    # The decimals follow the interval that is shown.
+    shown = replace(effect, low=estimate.low, high=estimate.high)
+    scores = map(metric.spoken, (effect.reported, estimate.value))
+    reported, value, low, high = rounded(shown, *scores, *ends)
     which = "the leaks that could be repaired" if kinds else "the leaks"
     headline = (
-        f"{_label(metric)}: reported {estimate.rounded(metric.spoken(effect.reported))}, "
-        f"without {which} {value} ({low} to {high})."
+        f"{label_of(metric)}: reported {reported}, without {which} {value} ({low} to {high})."
     )
     if kinds:
         headline += f" Still in that score: {listed(kinds)}."
@@ -84,14 +87,14 @@ def all_repaired(effect: Effect, estimate: Estimate, unrepaired: Sequence[str] =
     return Repaired(estimate=estimate, effect=effect, unrepaired=kinds, headline=headline)
 
 
-def _label(metric: Metric) -> str:
+def label_of(metric: Metric) -> str:
     return metric.label[0].upper() + metric.label[1:]
 
 
-def _rounded(effect: Effect, *numbers: float) -> list[str]:
+def rounded(effect: Effect, *numbers: float) -> list[str]:
     """Write numbers with the decimals that the interval can tell apart, up to five figures."""
     size = max(abs(effect.reported), abs(effect.repaired)) or 1.0
     width = effect.high - effect.low
     scale = max(width, size / 1000) if 0 < width < math.inf else size / 10
-    decimals = max(2 if size <= 1 else 0, 1 - math.floor(math.log10(scale)))
+    decimals = max(2 if size < 10 else 0, 1 - math.floor(math.log10(scale)))
     return [f"{x:z,.{decimals}f}" if decimals <= 8 else f"{x:z.3g}" for x in numbers]

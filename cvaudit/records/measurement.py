@@ -64,7 +64,7 @@ class Mistake:
 class Claim:
     """Somebody's score, with scikit-learn's sign, set against the `sound` estimate.
 
-    `mistakes` are only tried on a claim that is too good. The nearest to it comes first.
+    `mistakes` are only tried on a claim that looks too good. The nearest to it comes first.
     """
 
     claimed: float

@@ -10,6 +10,7 @@ from cvaudit_checks.fingerprints import compared_columns, rows_of
 from cvaudit_checks.interpolations import find_interpolated, parents
 from cvaudit_checks.near_copies import Space, find_near_copies, originals
 from cvaudit_checks.shared import Array, crossing
+from cvaudit_checks.top_ups import TopUp, find_top_up
 
 _RESAMPLE_INSIDE = (
     "pass the original rows, and resample inside an imbalanced-learn pipeline "
@@ -41,7 +42,12 @@ def cvaudit_check_overlap(evidence: Evidence) -> list[Finding]:
 def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
     """Evaluation rows are not copies of training rows, beyond a stray few."""
     _require_features(evidence)
-    copies = find_copies(evidence)
+    try:
+        copies = find_copies(evidence)
+    except NotApplicable:
+        if top_up := find_top_up(evidence):
+            return [_topped_up(evidence, top_up)]
+        raise
     if copies is None:
         return []
     message = f"{copies.crossed} have an exact copy, target included, among their training rows."
@@ -103,6 +109,20 @@ def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
             marks=partial(_sources_of_near_copies, evidence, near.space),
         )
     ]
+
+
+def _topped_up(evidence: Evidence, top_up: TopUp) -> Finding:
+    return Finding(
+        kind="resampling",
+        severity="warning",
+        message=f"The last {top_up.rows:,} rows are all of {_classes(evidence, top_up.classes)}, "
+        "make the classes exactly even and mostly repeat earlier rows, as after over-sampling. "
+        "Some of them are evaluation rows.",
+        fix=_fix(evidence, "copies", resampled=True),
+        voids_guarantee=True,
+        remedy="resample",
+        marks=partial(dict, sources=top_up.sources),
+    )
 
 
 def _sources_of_copies(evidence: Evidence) -> dict[str, Array]:

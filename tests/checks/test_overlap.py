@@ -193,3 +193,13 @@ def test_smote_on_the_training_rows_alone_is_sound(evidence_of, noise):
     split = np.arange(150, 150 + len(grown)), np.arange(150)
 
     assert near_copies(evidence_of(np.r_[X[:150], grown], np.r_[y[:150], labels], cv=[split])) == []
+
+
+def test_over_sampling_shows_in_a_coarse_table_by_its_appended_block(evidence_of, rng):
+    X, y = rng.integers(0, 3, (900, 3)), rng.random(900) < 0.3
+
+    [finding] = copies(evidence_of(*RandomOverSampler(random_state=0).fit_resample(X, y)))
+
+    assert finding.kind == "resampling"
+    with pytest.raises(NotApplicable):
+        copies(evidence_of(X, np.arange(900) < 450))
