@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit.auditor import summaries
 from cvaudit.auditor.evidence import evidence_of
+from cvaudit.auditor.final import FinalTest, check_test_set, with_test_score
 from cvaudit.diagnostics import diagnose, require_usable_threshold, scorecard_of
 from cvaudit.engine.anatomy import is_fitted, parts
 from cvaudit.engine.baselines import Rival, plan_baseline
@@ -40,6 +41,7 @@ class Setting:
     context: pd.DataFrame | None = None
     source: str | None = None
     notes: tuple[str, ...] = ()
+    test: FinalTest | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,7 @@ def conduct(request: Request, setting: Setting) -> Report:
         )
     procedure = prepare(request, repair=False)
     require_usable_threshold(setting.threshold, procedure)
+    separation = setting.test and check_test_set(setting.test, procedure, setting.context)
     view = view_of(procedure.data, setting.context)
     name = "your split" if procedure.plan.is_users else "cross-validation"
     audited = _Examined(name, procedure, examine(evidence_of(procedure, view)))
@@ -106,7 +109,7 @@ def conduct(request: Request, setting: Setting) -> Report:
         notes.append(f"The other metrics could not be computed ({cause_of(error)}).")
 
     notes += [*warnings_of(run), *remarks_of(procedure), *_advice(procedure)]
-    return Report(
+    report = Report(
         verdict=audited.examination.verdict(setting.fail_on),
         findings=audited.examination.findings,
         checks=audited.examination.checks,
@@ -122,6 +125,9 @@ def conduct(request: Request, setting: Setting) -> Report:
         scorecard=scorecard,
         diagnostics=diagnose(run) if setting.thorough else None,
     )
+    if setting.test and separation:
+        return with_test_score(report, setting.test, separation, run, setting.fail_on)
+    return report
 
 
 def _found_entities(examined: _Examined, view: View) -> Groups | None:

@@ -1,10 +1,15 @@
 """`audit`: the estimate, the checks and the report, in one call."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from cvaudit.auditor.conduct import Setting, conduct
-from cvaudit.engine.request import read_request
+from cvaudit.auditor.final import FinalTest, delivered_model
+from cvaudit.engine.request import Request, read_request
+from cvaudit.errors import InputError
+from cvaudit.holdout import Holdout
+from cvaudit.holdout.guard import Guard
 from cvaudit.report import Report
 from cvaudit.splits.spans import SpanLike
 
@@ -20,6 +25,8 @@ def audit(
     groups: Any = None,
     time: Any = None,
     scoring: Any = None,
+    test: tuple[Any, Any] | Holdout | None = None,
+    max_looks: int | None = None,
     baseline: Any = None,
     rule: Literal["best", "one_se"] = "best",
     simplicity: Any = None,
@@ -56,6 +63,13 @@ def audit(
         A number gives sound splits for the `groups` and `time` declared. Your own splits are
         audited, and scored beside sound ones. `report.estimate` is then yours if they pass the
         checks, and else the sound one.
+    test : (X_test, y_test) or Holdout, optional
+        A test set, whose score becomes `report.estimate`. The procedure is refitted on all of X
+        for it, but a fitted estimator is scored as it is. The look goes into the ledger. Pass a
+        `Holdout` for its options, or to give the test rows' groups and time as arrays.
+    max_looks : int, optional
+        How many different models the test set may serve without a `test-reuse` warning. By
+        default 1, or the Holdout's own.
     baseline : column name, array or estimator, optional
         What the model has to beat. By default a dummy or, with `time`, a naive forecast.
     threshold : float, optional
@@ -81,5 +95,23 @@ def audit(
     ('passed', 'better')
     """
     request = read_request(locals())
-    setting = Setting(baseline=baseline, fail_on=fail_on, threshold=threshold, thorough=thorough)
+    final = None
+    if test is not None:
+        final = FinalTest(_guard(test, request, max_looks), delivered_model(estimator, param_grid))
+    elif max_looks is not None:
+        raise InputError("max_looks is the budget of a test set. Pass test=, or leave it out.")
+    setting = Setting(
+        baseline=baseline, fail_on=fail_on, threshold=threshold, thorough=thorough, test=final
+    )
     return conduct(request, setting)
+
+
+def _guard(test: Any, request: Request, max_looks: int | None) -> Guard:
+    if not isinstance(test, Holdout):
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise InputError("test must be a pair, (X_test, y_test), or a cvaudit.Holdout.")
+        options = {name: getattr(request, name) for name in ("groups", "time", "sample_weight")}
+        columns: dict[str, Any] = {k: v for k, v in options.items() if isinstance(v, str)}
+        test = Holdout(*test, confidence=request.confidence, **columns)
+    guard: Guard = test.guard
+    return guard if max_looks is None else replace(guard, max_looks=max_looks)

@@ -3,17 +3,18 @@
 import platform
 import sys
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from cvaudit import bounds
-from cvaudit.engine.anatomy import is_estimator, library_of, parts
+from cvaudit.engine.anatomy import library_of, parts
 from cvaudit.engine.baselines import Rival
 from cvaudit.engine.candidates import spoken_value
 from cvaudit.engine.loops import Run, design_of
 from cvaudit.engine.notes import held_parameters_note, population_of, seeds_of
 from cvaudit.engine.procedure import Procedure
+from cvaudit.ledger.identity import model_name
 from cvaudit.records import (
     Array,
     Baseline,
@@ -27,6 +28,7 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.tables.dataset import Dataset
 from cvaudit.tables.fingerprint import fingerprint
 from cvaudit.tables.times import spoken_time
 
@@ -35,22 +37,27 @@ _ROLES = np.array([".", "t", "e", "b"])
 
 
 def data_summary(procedure: Procedure, source: str | None) -> DataSummary:
-    data = procedure.data
-    counts: dict[str, int] = {}
-    if data.classes is not None:
-        counts = dict(zip(map(str, data.classes), np.bincount(data.target).tolist(), strict=True))
-    is_binary = len(counts) == 2
-    scored = np.zeros(len(data), dtype=bool)
+    scored = np.zeros(len(procedure.data), dtype=bool)
     for _, test in procedure.plan.outer:
         scored[test] = True
+    model = model_name(procedure.request.estimator)
+    return table_summary(procedure.data, model, int(scored.sum()), source)
+
+
+def table_summary(data: Dataset, model: str, rows_scored: int, source: str | None) -> DataSummary:
+    counts: dict[str, int] = {}
+    if data.classes is not None:
+        sizes = np.bincount(data.target, minlength=len(data.classes))
+        counts = dict(zip(map(str, data.classes), sizes.tolist(), strict=True))
+    is_binary = len(counts) == 2
     shape: tuple[int, ...] = getattr(data.X, "shape", ())
     return DataSummary(
-        model=_model_name(procedure.request.estimator),
+        model=model,
         source=source,
         target=data.target_name,
         task="binary" if is_binary else "multiclass" if counts else "regression",
         rows=len(data),
-        rows_scored=int(scored.sum()),
+        rows_scored=rows_scored,
         rows_without_target=data.n_given - len(data),
         columns=shape[1] if len(shape) == 2 else None,
         class_counts=counts,
@@ -59,7 +66,7 @@ def data_summary(procedure: Procedure, source: str | None) -> DataSummary:
         groups=data.groups.count if data.groups else None,
         group_column=data.groups.column if data.groups else None,
         time_column=data.time_name,
-        period=_period(data.time, slice(None)),
+        period=period_of(data.time, slice(None)),
         weighted=data.weights is not None,
     )
 
@@ -90,8 +97,8 @@ def validation_summary(
                 baseline_score=None if rival is None else rival.held_out[number].score,
                 train_rows=len(train),
                 test_rows=len(test),
-                train_period=_period(data.time, train),
-                test_period=_period(data.time, test),
+                train_period=period_of(data.time, train),
+                test_period=period_of(data.time, test),
                 params=procedure.tree.candidates[chosen].spoken(),
                 roles="".join(_ROLES[roles[units[pictured]]]),
             )
@@ -116,11 +123,16 @@ def baseline_summary(run: Run, rival: Rival) -> Baseline:
     )
     estimate = bounds.estimate(rival.held_out, metric, design)
     gain = bounds.difference(run.held_out(), rival.held_out, metric, design)
+    return compared(rival.name, estimate, gain)
+
+
+def compared(name: str, estimate: Estimate, gain: Estimate) -> Baseline:
+    """Say what the gain over a baseline with this estimate shows."""
     outcome: Literal["better", "not shown", "worse"] = (
         "better" if gain.low > 0 else "worse" if gain.high < 0 else "not shown"
     )
     value, low, high = gain.spoken()
-    rivals = f"the baseline ({rival.name}: {metric.label} {estimate.spoken()[0]})"
+    rivals = f"the baseline ({name}: {estimate.metric.label} {estimate.spoken()[0]})"
     spread = f"{low} to {high}, approximate"
     statement = {
         "better": f"The model beats {rivals}, by {value} ({spread}).",
@@ -130,7 +142,7 @@ def baseline_summary(run: Run, rival: Rival) -> Baseline:
         "worse": f"The model does not beat {rivals}: it is worse (gain {value}; {spread}).",
     }[outcome]
     return Baseline(
-        name=rival.name, estimate=estimate, difference=gain, outcome=outcome, statement=statement
+        name=name, estimate=estimate, difference=gain, outcome=outcome, statement=statement
     )
 
 
@@ -224,13 +236,7 @@ def _population(
     return population_of(procedure), entities
 
 
-def _model_name(estimator: Any) -> str:
-    if not hasattr(estimator, "steps"):
-        return type(estimator).__name__
-    return " → ".join(_model_name(step) for _, step in estimator.steps if is_estimator(step))
-
-
-def _period(time: Array | None, rows: Array | slice) -> tuple[str, str] | None:
+def period_of(time: Array | None, rows: Array | slice) -> tuple[str, str] | None:
     return None if time is None else (spoken_time(time[rows].min()), spoken_time(time[rows].max()))
 
 

@@ -89,7 +89,7 @@ def to_step(score: float, metric: Metric, step: float, *, towards: int = 0) -> f
     """Round to a share of the metric's range: to the nearest, or `towards` -1 or 1."""
     lowest, highest = range_of(metric)
     steps = (min(max(score, lowest), highest) - lowest) / (highest - lowest) / step
-    whole = {0: round, -1: math.floor, 1: math.ceil}[towards](steps)
+    whole = towards * math.ceil(towards * steps) if towards else round(steps)
     return round(lowest + whole * step * (highest - lowest), 12)
 
 

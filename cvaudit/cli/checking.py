@@ -9,16 +9,20 @@ import pandas as pd
 from rich.console import Console
 
 from cvaudit.auditor.conduct import Setting, conduct
+from cvaudit.auditor.final import FinalTest, delivered_model
+from cvaudit.auditor.predictions import audit_predictions
+from cvaudit.cli import held_out
 from cvaudit.cli.default_model import default_model, nearly_unique_text
 from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, InputError
 from cvaudit.report import Report, check_writable
 from cvaudit.report.text import printable
+from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.dates import parse_dates
 from cvaudit.tables.read import find_column, read_table
 from cvaudit.tables.target import looks_like_classes
-from cvaudit.wording import listed, option
+from cvaudit.wording import counted, listed, option
 
 _SPANS = ("test_size", "step", "gap", "horizon", "window")
 _MOST_WARNINGS_SHOWN = 5
@@ -29,22 +33,27 @@ def check_table(
     *, table: Path, json_path: Path | None, html_path: Path | None, **flags: Any
 ) -> Report:
     """Audit the table, write the reports asked for, and print the summary."""
+    held_out.refuse_idle_flags(flags)
+    inputs = [path for path in (table, flags["test"]) if path is not None]
     outputs = [path for path in (json_path, html_path) if path is not None]
     for path in outputs:
         check_writable(path)
-    if len({path.resolve() for path in (table, *outputs)}) <= len(outputs):
+    if len({path.resolve() for path in outputs} - {path.resolve() for path in inputs}) < len(
+        outputs
+    ):
         raise InputError(
-            f"One file would overwrite another among {listed([table, *outputs])}. "
+            f"One file would overwrite another among {listed([*inputs, *outputs])}. "
             "Give each report a name of its own."
         )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CvauditWarning)
-        frame = read_table(
-            table, **{name: flags[name] for name in ("date_order", "decimal", "sheet")}
-        )
+        reading = {name: flags[name] for name in ("date_order", "decimal", "sheet")}
+        frame = read_table(table, **reading)
+        test = flags["test"] and read_table(flags["test"], **reading)
         notes = [str(each.message) for each in caught if each.category is CvauditWarning]
         caught.clear()
-        report = _audit(frame, table.name, notes, flags)
+        carry_out = _audit if flags["predictions"] is None else _audit_predictions
+        report = carry_out(frame, test, table.name, notes, flags)
     if json_path is not None:
         report.to_json(json_path)
     if html_path is not None:
@@ -60,7 +69,7 @@ def check_table(
     return report
 
 
-def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, Any]) -> Report:
+def _roles(frame: pd.DataFrame, flags: dict[str, Any]) -> dict[str, str]:
     roles = {
         role: find_column(frame, flags[role], role)
         for role in ("target", "groups", "time", "sample_weight")
@@ -70,11 +79,65 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
     for role, name in roles.items():
         if name == target and role != "target":
             raise InputError(f"{option(role, name)} is also the target. Choose another column.")
-    columns = {role: frame[name] for role, name in roles.items()}
-    if "time" in columns and columns["time"].dtype.kind == "O":
+    if "time" in roles and frame[roles["time"]].dtype.kind == "O":
         # Says why a column that looks like dates was left as text.
-        parse_dates(columns["time"], order=flags["date_order"])
+        parse_dates(frame[roles["time"]], order=flags["date_order"])
+    return roles
 
+
+def _audit_predictions(
+    frame: pd.DataFrame,
+    test: pd.DataFrame | None,
+    source: str,
+    notes: list[str],
+    flags: dict[str, Any],
+) -> Report:
+    roles, train, aside = _roles(frame, flags), frame, []
+    if flags["split"] is not None:
+        train, test = held_out.split_sides(frame, flags)
+        aside.append(find_column(frame, flags["split"], "split"))
+    elif test is None:
+        train, test = frame[:0], frame
+    column = find_column(test, flags["predictions"], "predictions")
+    if column == roles["target"]:
+        raise InputError(f"{option('predictions', column)} is also the target. Choose another.")
+    # Other models' predictions are blank in the training rows, and are no part of any row.
+    aside += [column, *(name for name in train.columns if len(train) and train[name].isna().all())]
+    dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
+    features = [name for name in frame.columns if name not in (roles["target"], *aside, *dropped)]
+    if not features:
+        notes.append(
+            "The table has no other columns, so the ledger knows this test set by its target "
+            "alone. Add the features or an id to tell it from others."
+        )
+    rows = held_out.rows_of(test, features, roles, aside)
+    if left_out := rows.data.n_given - len(rows.data):
+        notes.append(f"Left out {counted(left_out, 'test row')} with no target.")
+    return audit_predictions(
+        test[column],
+        held_out.guard_of(rows, flags),
+        held_out.rows_of(train, features, roles, aside) if len(train) else None,
+        scoring=_scoring(flags["scoring"]),
+        pos_label=_label(flags["pos_label"], frame[roles["target"]]),
+        classify=flags["task"] and flags["task"] == "classification",
+        name=flags["name"],
+        spans=SpanOptions(**{name: _as_number(flags[name]) for name in _SPANS}),
+        new_groups=flags["new_groups"],
+        fail_on=flags["fail_on"],
+        source=source,
+        notes=notes,
+    )
+
+
+def _audit(
+    frame: pd.DataFrame,
+    test: pd.DataFrame | None,
+    source: str,
+    notes: list[str],
+    flags: dict[str, Any],
+) -> Report:
+    roles = _roles(frame, flags)
+    target, columns = roles["target"], {role: frame[name] for role, name in roles.items()}
     dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
     aside = [*dropped, roles.get("sample_weight")]
     if flags["model"] is None:
@@ -85,10 +148,7 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
             f"No column is left to predict {target!r} from: the default model leaves out the "
             f"group and time columns, and any dropped. Add features, or pass {option('model')}."
         )
-    y = columns["target"]
-    if y.dtype.kind == "f" and y.hasnans and (y.dropna() % 1 == 0).all() and y.abs().max() < 2**53:
-        # Blank cells make floats of whole numbers, and so "1.0" of class 1.
-        y = y.astype("Int64")
+    y = held_out.as_target(columns["target"])
     model = _model(X, y, notes, flags)
     if flags["model"] is not None:
         X = _columns_it_was_fitted_on(model, X)
@@ -112,6 +172,10 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
             "progress": None,
         }
     )
+    final = None
+    if test is not None:
+        guard = held_out.guard_of(held_out.rows_of(test, list(X.columns), roles, []), flags)
+        final = FinalTest(guard, delivered_model(model, flags["param_grid"]))
     setting = Setting(
         baseline=_baseline(flags["baseline"], frame),
         fail_on=flags["fail_on"],
@@ -120,6 +184,7 @@ def _audit(frame: pd.DataFrame, source: str, notes: list[str], flags: dict[str, 
         context=frame.drop(columns=[target, *X.columns]),
         source=source,
         notes=tuple(notes),
+        test=final,
     )
     return conduct(request, setting)
 
@@ -129,7 +194,7 @@ def _model(X: pd.DataFrame, y: pd.Series, notes: list[str], flags: dict[str, Any
     if spec is not None:
         if task is not None:
             raise InputError(f"{option('task')} is for the default model. Leave it out.")
-        if not names_an_object(spec):
+        if not names_an_object(spec) and flags["test"] is None:
             notes.append(f"The model comes from {Path(spec).name}, and was refitted.")
         return load_model(spec, "model")
 

@@ -21,8 +21,18 @@ Exit status: 0 passed, 1 findings, 2 bad input, 3 the model crashed, 4 inconclus
 @click.option("--time", metavar="COL", help="Each row's time. Splits then run forward.")
 @click.option("--drop", multiple=True, metavar="COL", help="Keep from the model; repeat or a,b.")
 @click.option("--model", metavar="SPEC", help="FILE.py:NAME, MODULE:NAME or a joblib file.")
+@click.option("--test", type=_FILE, metavar="TABLE", help="A test set to score once, and count.")
+@click.option("--predictions", metavar="COL", help="Score these instead of a model.")
+@click.option("--split", metavar="COL", help="With --predictions: train or test, for each row.")
+@click.option("--test-value", metavar="VALUE", help="What marks the test rows in --split.")
+@click.option("--name", metavar="TEXT", help="The model behind --predictions, for the budget.")
 @click.option(
-    "--task", type=click.Choice(["classification", "regression"]), help="Of the default model."
+    "--max-looks", type=int, metavar="N", help="Models a test set may serve.  [default: 1]"
+)
+@click.option("--strict", is_flag=True, help="Refuse a model beyond --max-looks.")
+@click.option("--ladder", type=float, metavar="STEP", help="Show only the best test score so far.")
+@click.option(
+    "--task", type=click.Choice(["classification", "regression"]), help="If there is no --model."
 )
 @click.option("--param-grid", "--grid", metavar="GRID", help="JSON, FILE.json or FILE.py:NAME.")
 @click.option(

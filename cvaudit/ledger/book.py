@@ -118,6 +118,11 @@ class Ledger:
                 approve(receipt)
         return receipt
 
+    def check(self) -> None:
+        """Raise LedgerError now if a look could not be recorded, ahead of long work."""
+        with self._database.writing():
+            pass
+
     def histories(self, test_set: int | None = None, *, confidence: float = 0.95) -> list[History]:
         """Give the history of every test set, the newest first, or of the one with this number."""
         with self._database.reading() as connection:

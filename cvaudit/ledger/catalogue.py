@@ -75,7 +75,8 @@ def listed_sets(connection: sa.Connection) -> dict[int, int]:
 
 
 def rows_of(connection: sa.Connection, number: int) -> int | None:
-    return connection.scalar(sa.select(test_sets.c.row_count).where(test_sets.c.id == number))
+    rows = connection.scalar(sa.select(test_sets.c.row_count).where(test_sets.c.id == number))
+    return None if rows is None else int(rows)
 
 
 def remove(connection: sa.Connection, number: int) -> None:

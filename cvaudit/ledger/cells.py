@@ -4,6 +4,7 @@ Numbers are compared in single precision, so that neither a cast nor a CSV's las
 Text that spells a number, a truth value, a date or a gap gets the code of what it spells.
 """
 
+import math
 import re
 import sys
 from typing import Any, NamedTuple
@@ -61,8 +62,8 @@ def _cells(table: Any) -> Cells:
         table = table.astype(np.float32).toarray()
     if isinstance(table, list | tuple) and all(isinstance(row, int | float) for row in table):
         table = np.array(table, dtype=float)
-    if isinstance(table, np.ndarray) and table.dtype.kind in "biuf" and table.size:
-        codes = _of_numbers(np.asarray(table).reshape(len(table), -1).T)
+    if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
+        codes = _of_numbers(np.asarray(table).reshape(len(table), math.prod(table.shape[1:])).T)
         return Cells(codes, [""] * len(codes))
 
     # Plain numbers must not pay for importing pandas.

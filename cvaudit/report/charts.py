@@ -68,7 +68,7 @@ def interval_chart(report: Report, validations: tuple[Validation, ...]) -> Inter
     _, shape, quoted = entries[-1]
     if shape != "void":
         safer = [other for other in quoted.alternatives if other.guaranteed]
-        name = "If fixed beforehand" if quoted.looks > 1 else "Proven range"
+        name = "Union bound" if quoted.looks > 1 else "Proven range"
         entries += [(name, "safer", other) for other in safer[:1]]
     if report.baseline:
         entries.append(

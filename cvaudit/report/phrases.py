@@ -68,6 +68,8 @@ def span(estimate: Estimate) -> str:
 
 def backing(estimate: Estimate) -> str:
     """Say whether a theorem stands behind the interval."""
+    if estimate.guaranteed and "fixed beforehand" in estimate.method:
+        return "guaranteed if fixed beforehand"
     return "guaranteed" if estimate.guaranteed else "approximate"
 
 

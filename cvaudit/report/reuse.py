@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 from cvaudit.records import History, PastScore
@@ -30,8 +31,9 @@ def latest(history: History, most: int) -> list[ScoreRow]:
 
 
 def plots(history: History, most: int) -> list[Plot]:
-    """Draw up to `most` looks in the latest metric: the scores, then the margins."""
-    metric = history.scores[-1].metric if history.scores else None
+    """Draw up to `most` looks in the commonest metric: the scores, then the margins."""
+    metrics = Counter(score.metric for score in reversed(history.scores))
+    metric = max(metrics, key=metrics.__getitem__, default=None)
     by_look = {s.look: s for s in history.scores if s.metric == metric and s.value is not None}
     if metric is None or len(by_look) < 2:
         return []
@@ -94,7 +96,7 @@ def _ends(score: PastScore, margin: float) -> list[float]:
 def _row(score: PastScore) -> ScoreRow:
     value = "undefined" if score.value is None else figure(score.metric.spoken(score.value))
     places = [
-        score.location and f"{score.location.file}:{score.location.line}",
+        f"{score.location.file}:{score.location.line}" if score.location else None,
         score.commit and f"commit {score.commit[:8]}",
     ]
     return ScoreRow(
