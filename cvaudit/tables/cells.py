@@ -1,6 +1,16 @@
-"""What the readers of numbers and of dates share: marks for no value, and a quick sample."""
+"""What the readers of a column share: marks for no value, trimming, and a quick sample."""
+
+from functools import cache
+from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# A column as it comes from a file, before pandas holds it.
+Cells: TypeAlias = pa.ChunkedArray
+# Above this, floats cannot tell neighbouring whole numbers apart.
+EXACT_LIMIT = 2**53
 
 # Missing in any column: pandas' own list less "None", which is a common category.
 MISSING = frozenset(
@@ -13,6 +23,7 @@ NO_VALUE = MISSING.union(
     {"\N{EN DASH}", "\N{EM DASH}"},
     {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"},
 )
+_PADDING = " \0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
 def spread(values: pd.Series, size: int = 100) -> list[object]:
@@ -24,6 +35,21 @@ def spread(values: pd.Series, size: int = 100) -> list[object]:
     return sample.tolist()
 
 
-def as_text(values: pd.Series) -> pd.Series:
-    """Give values in the installed pandas' own type for text, with NaN where missing."""
-    return values.astype(str).where(values.notna())
+def without(cells: Cells, marks: frozenset[str]) -> Cells:
+    """Empty the cells that hold one of the marks."""
+    marked = pc.is_in(cells, _as_array(marks))
+    return pc.if_else(marked, None, cells) if pc.any(marked).as_py() else cells
+
+
+@cache
+def _as_array(marks: frozenset[str]) -> pa.Array:
+    return pa.array(marks)
+
+
+def trimmed(cells: Cells) -> Cells:
+    return pc.utf8_trim_whitespace(pc.utf8_trim(cells, _PADDING))
+
+
+def holds(cells: Cells, pattern: str) -> bool:
+    """Say whether the regular expression is found in any cell."""
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())

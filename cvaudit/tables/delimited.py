@@ -1,128 +1,137 @@
-"""Split a CSV or TSV file into columns, losing no row and no identifier on the way."""
+"""Split a CSV or TSV file into columns, losing no row on the way."""
 
 import csv
-import gzip
-import io
 import re
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import IO, Any
 
-import chardet
-import clevercsv
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import MISSING, spread
-from cvaudit.tables.layout import TOP_ROWS, find_header
-from cvaudit.tables.numerals import EXACT_LIMIT
+from cvaudit.tables.cells import NO_VALUE, Cells, holds
+from cvaudit.tables.layout import TOP_ROWS, find_header, rows_of
+from cvaudit.tables.limits import check_shape
+from cvaudit.tables.numerals import evident_mark, looks_numeric
+from cvaudit.tables.text_file import TextFile
 from cvaudit.wording import counted
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_CHARACTERS = 20_000
-_CHUNK_CHARACTERS = 1 << 22
+_BATCH_CELLS = 1_000_000
 _TOP_CELLS = 100_000
 _FEWEST_TOP_ROWS = 20
 _LONGEST_CELL = 2**31 - 1
+
+# The first line, the last line and the cells of a row.
+_Row = tuple[int, int, list[str]]
 
 
 class DelimitedFile:
     """A text file whose encoding, separator and header are known."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._encoding = self._find_encoding()
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self._name = path.name
+        self._file = TextFile(path, encoding)
         self.separator = self._find_separator()
         top = self._top_rows()
         if not top:
             raise InputError(f"{path.name} is empty. Export the table again.")
         start = find_header([row for _, _, row in top])
         _, self._header_end, header = top[start]
-        body = top[start + 1 :]
-        if not body:
-            raise InputError(f"{path.name} has a header but no rows. Export the table again.")
-        if self._has_row_names(len(header), [row for _, _, row in body]):
+        body = [row for _, _, row in top[start + 1 :]]
+        if self._has_row_names(len(header), body):
             header = ["", *header]
         self._fewest = max(i for i, name in enumerate(header) if name.strip()) + 1
-        self._most = len(header)
-        self._check_rows(body)
-        width = max(len(header), *(len(row) for _, _, row in body))
-        self.header = header + [""] * (width - len(header))
+        self.header = header
+        self._top = body
+        lines = quotes = 0
+        for chunk in self._file.chunks():
+            lines += chunk.count("\n")
+            quotes += chunk.count('"') if '"' in chunk else 0
+            check_shape(path.name, lines - self._header_end, len(header))
+        if quotes % 2:
+            self._check_quotes()
 
-    def read(self, decimal: str | None) -> pd.DataFrame:
-        """Give the rows, as numbers where pandas' reading is beyond doubt and else as text."""
-        table = self._parse()
-        counts = self._count()
-        # pandas pads short rows, and lets a stray quote swallow the rows that follow it.
-        tidy = not counts["quotes"] and counts["separators"] == len(table) * (table.shape[1] - 1)
-        joined = bool(counts["quotes"]) and counts["lines"] > len(table) and _has_breaks(table)
-        if joined or (not tidy and table[self._fewest - 1].isna().any()):
-            self._check_file(strict=joined)
+    def read(self, decimal: str | None) -> tuple[list[Cells], set[str]]:
+        """Give the columns, less empty rows, and the decimal mark of any that are not text."""
+        # Reading fractions as text first would take three times the memory. A first row without
+        # a number may give units, which only its text shows.
+        top = self._top if self._top and any(map(looks_numeric, self._top[0])) else []
+        marks = [evident_mark(cells) for cells in zip_longest(*top, fillvalue="")]
+        mark = decimal or ("," if "," in marks else ".")
+        fractions = {position for position, found in enumerate(marks) if found == mark}
+        for floats in (fractions, set()) if fractions else (fractions,):
+            with suppress(pa.ArrowInvalid):
+                table = self._read_regular_rows(floats, mark)
+                if any(map(_quotes_in_doubt, table.columns)):
+                    break
+                if len(empty := rows_of([""] * len(self.header), table.columns)):
+                    table = table.filter(~np.isin(np.arange(len(table)), empty))
+                return table.columns, {mark} if floats else set()
+        return self._read_any_rows(), set()
 
-        if table[0].isna().any() and table.isna().all(axis=1).any():
-            # Rows of bare separators have made floats of whole numbers, so start from the text.
-            table = self._parse(dtype=str, na_filter=False)
-            empty = np.logical_and.reduce([cells.str.strip() == "" for _, cells in table.items()])
-            table = table.drop(index=np.flatnonzero(empty).tolist())
-            return table.reset_index(drop=True)
+    def _read_any_rows(self) -> list[Cells]:
+        """The csv module is slower, but allows spaces before quotes and knows a fault's line."""
+        rows = self._checked_rows()
+        chunks: list[list[pa.Array]] = [[] for _ in self.header]
+        while batch := list(islice(rows, max(_BATCH_CELLS // len(self.header), TOP_ROWS))):
+            for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
+                column.append(pa.array(cells, pa.string()))
+        return [pa.chunked_array(column, pa.string()) for column in chunks]
 
-        points_in_doubt = decimal == "," or (
-            decimal is None and (self.separator == ";" or _has_comma_numbers(table))
-        )
-        doubtful = [
-            position
-            for position, (_, values) in enumerate(table.items())
-            if _needs_its_text(values, padded=bool(counts["padded"]))
-            or (points_in_doubt and _points_may_group(values, always=decimal == ","))
-        ]
-        if doubtful:
-            texts = self._parse(dtype=str, usecols=doubtful)
-            table = pd.concat([table.drop(columns=doubtful), texts], axis=1).sort_index(axis=1)
-        return table
-
-    def _open_bytes(self) -> IO[bytes] | gzip.GzipFile:
-        zipped = self._path.suffix.lower() == ".gz"
-        return gzip.open(self._path) if zipped else self._path.open("rb")
-
-    def _open(self, skip: int = 0) -> IO[str]:
-        stream = io.TextIOWrapper(self._open_bytes(), encoding=self._encoding)
-        for _ in range(skip):
-            stream.readline()
-        return stream
-
-    def _find_encoding(self) -> str:
-        with self._open_bytes() as stream:
-            data = stream.read()
-        encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
-        if encoding is None:
-            raise InputError(
-                f"{self._path.name} is not a text file. Save the table as .csv, .tsv, .xlsx or "
-                ".parquet, under a name with the matching ending."
+    def _read_regular_rows(self, floats: set[int], mark: str) -> pa.Table:
+        types = {
+            str(i): pa.float64() if i in floats else pa.string() for i in range(len(self.header))
+        }
+        # Arrow builds a table of these for each column, so it gets only the likely ones.
+        missing = {"", "NA", *NO_VALUE.intersection(chain(*self._top))}
+        with self._file.open_bytes() as stream:
+            return pyarrow.csv.read_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=min(max(2**22, 2**9 * len(types)), 2**28),
+                    skip_rows=self._header_end,
+                    column_names=list(types),
+                    encoding=self._file.encoding.removesuffix("-sig"),
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types,
+                    decimal_point=mark,
+                    null_values=missing,
+                    true_values=[],
+                    false_values=[],
+                ),
             )
-        return encoding
 
     def _find_separator(self) -> str:
-        with self._open() as stream:
+        with self._file.open() as stream:
             sample = "".join(stream.readlines(_SNIFFED_CHARACTERS)[:TOP_ROWS]).replace("\0", "")
         present = [mark for mark in _SEPARATORS if mark in sample]
         if len(present) < 2:
             return present[0] if present else ","
+        # CleverCSV takes longer to import than most files take to read.
+        import clevercsv
+
         dialect = clevercsv.Detector().detect(sample, delimiters=present)
         if dialect is None or not dialect.delimiter:
             raise InputError(
-                f"Cannot tell which character separates the columns of {self._path.name}. Save "
+                f"Cannot tell which character separates the columns of {self._name}. Save "
                 "it with commas between columns and quotes around text."
             )
         return dialect.delimiter
 
-    def _top_rows(self) -> list[tuple[int, int, list[str]]]:
+    def _top_rows(self) -> list[_Row]:
         top = []
         cells = 0
         for start, end, row in islice(self._rows(strict=False), TOP_ROWS):
+            check_shape(self._name, 1, len(row))
             top.append((start, end, row))
             cells += len(row)
             if cells > _TOP_CELLS and len(top) >= _FEWEST_TOP_ROWS:
@@ -134,15 +143,15 @@ class DelimitedFile:
 
         Without the quotes, a cell too many may as well come from a decimal comma.
         """
-        with self._open(self._header_end) as stream:
+        with self._file.open(self._header_end) as stream:
             quoted = re.match(r'"\d+"', stream.readline()) is not None
         extra = all(len(row) == named + 1 for row in rows) and any(row[-1] for row in rows)
         return quoted and extra
 
-    def _rows(self, *, strict: bool, skip: int = 0) -> Iterator[tuple[int, int, list[str]]]:
-        """Yield the first line, last line and cells of each row that is not empty."""
+    def _rows(self, *, strict: bool, skip: int = 0) -> Iterator[_Row]:
+        """Yield each row that is not empty."""
         csv.field_size_limit(_LONGEST_CELL)
-        with self._open(skip) as stream:
+        with self._file.open(skip) as stream:
             reader = csv.reader(
                 stream, delimiter=self.separator, skipinitialspace=True, strict=strict
             )
@@ -154,16 +163,23 @@ class DelimitedFile:
                         yield start, end, row
             except csv.Error as error:
                 raise InputError(
-                    f"The row at line {end + 1:,} of {self._path.name} has a quote that is not "
+                    f"The row at line {end + 1:,} of {self._name} has a quote that is not "
                     'closed where its cell ends. Put such text in quotes, and double each " in it.'
                 ) from error
 
-    def _check_file(self, *, strict: bool) -> None:
-        self._check_rows(self._rows(strict=strict, skip=self._header_end))
+    def _check_quotes(self) -> None:
+        """A stray quote swallows the lines that follow it, unless they are read strictly."""
+        deque(self._rows(strict=True, skip=self._header_end), maxlen=0)
 
-    def _check_rows(self, rows: Iterable[tuple[int, int, list[str]]]) -> None:
-        for start, end, row in rows:
-            if len(row) < self._fewest or any(map(str.strip, row[self._most :])):
+    def _checked_rows(self) -> Iterator[list[str]]:
+        """Yield the cells of each row, as many as the header has."""
+        width = len(self.header)
+        quotes_checked = False
+        for start, end, row in self._rows(strict=False, skip=self._header_end):
+            if end > start and not quotes_checked:
+                self._check_quotes()
+                quotes_checked = True
+            if len(row) < self._fewest or any(map(str.strip, row[width:])):
                 remedy = (
                     "Look for a quote that is not closed"
                     if end > start
@@ -172,78 +188,17 @@ class DelimitedFile:
                     else f"Put quotes around any value that contains {self.separator!r}"
                 )
                 raise InputError(
-                    f"Line {start:,} of {self._path.name} has {counted(len(row), 'cell')}, but "
-                    f"the header has {self._most:,}: {self.separator.join(row)[:60]!r}. {remedy}."
+                    f"Line {start:,} of {self._name} has {counted(len(row), 'cell')}, but "
+                    f"the header has {width:,}: {self.separator.join(row)[:60]!r}. {remedy}."
                 )
-
-    def _parse(self, **options: Any) -> pd.DataFrame:
-        try:
-            with self._open(self._header_end) as stream, warnings.catch_warnings():
-                # Columns of mixed types are read again as text.
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                table: pd.DataFrame = pd.read_csv(
-                    stream,
-                    sep=self.separator,
-                    names=range(len(self.header)),
-                    index_col=False,
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    na_values=list(MISSING),
-                    **options,
-                )
-        except pd.errors.ParserError:
-            self._check_file(strict=True)
-            raise
-        return table
-
-    def _count(self) -> Counter[str]:
-        """Count, at little cost, the signs that a slower look at the rows is needed."""
-        # A leading literal keeps each search fast.
-        zeros = rf' *"?0[0-9]+ *(?:["\n{self.separator}]|$)'
-        padded = [re.compile(re.escape(start) + zeros) for start in (self.separator, "\n")]
-        counts: Counter[str] = Counter()
-        with self._open(self._header_end) as stream:
-            while chunk := stream.read(_CHUNK_CHARACTERS) + stream.readline():
-                codes = np.frombuffer(chunk.encode(), dtype=np.uint8)
-                counts["lines"] += int(np.count_nonzero(codes == 10)) + (chunk[-1] != "\n")
-                counts["separators"] += int(np.count_nonzero(codes == ord(self.separator)))
-                counts["quotes"] += '"' in chunk
-                if not counts["padded"]:
-                    counts["padded"] += any(pattern.search("\n" + chunk) for pattern in padded)
-        return counts
+            yield row[:width] + [""] * (width - len(row))
 
 
-def _needs_its_text(values: pd.Series, *, padded: bool) -> bool:
-    """Say whether pandas may have merged identifiers, or gave values of several types."""
-    if values.dtype == object:
-        return pd.api.types.infer_dtype(values) != "string"
-    if values.dtype.kind != "f":
-        return padded and values.dtype.kind in "iu"
-    numbers = values.to_numpy()
-    if not padded and not np.fmax.reduce(numbers) >= EXACT_LIMIT:
+def _quotes_in_doubt(cells: Cells) -> bool:
+    """Say whether Arrow may have joined lines at a stray quote, or missed a quote after a space."""
+    if cells.type != pa.string():
         return False
-    return not np.any(np.floor(numbers) < numbers)
-
-
-def _points_may_group(values: pd.Series, *, always: bool) -> bool:
-    """Say whether these floats may have been written like 1.234, meaning 1234."""
-    if values.dtype.kind != "f":
+    texts = (chunk.buffers()[2].to_pybytes() for chunk in cells.chunks)
+    if not any(b"\n" in text or b"\r" in text or b'"' in text for text in texts):
         return False
-    known = values.dropna()
-    return always or bool(((known.abs() < 1000) & np.isclose(known, known.round(3))).all())
-
-
-def _has_breaks(table: pd.DataFrame) -> bool:
-    return any(
-        "\n" in str(cell)
-        for _, values in table.select_dtypes(exclude=["number", "bool"]).items()
-        for cell in values.unique()
-    )
-
-
-def _has_comma_numbers(table: pd.DataFrame) -> bool:
-    return any(
-        re.fullmatch(r"\W*[\d.]+,\d+\W*", str(cell))
-        for _, values in table.select_dtypes(exclude=["number", "bool"]).items()
-        for cell in spread(values)
-    )
+    return holds(cells, '^ +"|[\n\r]')

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import NO_VALUE, spread
+from cvaudit.records import Array
+from cvaudit.tables.cells import MISSING, NO_VALUE, Cells, spread, trimmed
 from cvaudit.tables.numerals import looks_numeric
 
 # How many rows from the top are searched for the header.
@@ -72,39 +75,45 @@ def _numbers_rows(values: pd.Series) -> bool:
     return bool(numbers.notna().all() and (numbers.is_unique or numbers.diff().eq(1).mean() > 0.5))
 
 
-def refuse_extra_headers(table: pd.DataFrame, texts: dict[str, pd.Series], source: str) -> None:
+def refuse_extra_headers(header: Sequence[str], columns: Sequence[Cells], source: str) -> None:
     """Refuse a row of units, or the header again, which would turn numbers into text."""
-    if len(table) < 2 or not texts:
-        return
-    if len(texts) == table.shape[1] > 1:
-        repeats = np.logical_and.reduce([column == name for name, column in texts.items()])
-        if repeats.any():
-            raise InputError(
-                f"{source} repeats its header at row {repeats.argmax() + 1:,} of the data, as "
-                "when files are joined. Delete the repeated headers."
-            )
-    first = table.iloc[0].dropna()
-    if any(name not in texts or looks_numeric(cell) for name, cell in first.items()):
-        return
-    # A dash means a missing number in a real row, but "no unit" in a row with nothing else.
-    only_marks = all(cell in NO_VALUE for cell in first)
-    labels = [
-        (name, cell)
-        for name, cell in first.items()
-        if (only_marks or cell not in NO_VALUE) and _only_numerals(texts[str(name)].iloc[1:])
-    ]
-    if labels:
-        name, cell = labels[0]
+    if len(columns) > 1 and len(repeats := rows_of(header, columns)):
         raise InputError(
-            f"The first row under the header of {source} holds no numbers, but {cell!r} in the "
-            f"numeric column {name!r}. If it gives units or more names, delete it, so that "
-            "there is a single header row; otherwise correct that cell."
+            f"{source} repeats its header at row {repeats[0] + 1:,} of the data, as "
+            "when files are joined. Delete the repeated headers."
         )
+    first = {}
+    for position, cells in enumerate(columns):
+        cell = trimmed(cells[:1].cast(pa.string()))[0].as_py() or ""
+        if looks_numeric(cell):
+            return
+        if cell not in MISSING:
+            first[position] = cell
+    # A dash means a missing number in a real row, but "no unit" in a row with nothing else.
+    only_marks = NO_VALUE.issuperset(first.values())
+    for position, cell in first.items():
+        below = {str(text).strip() for text in columns[position][1:TOP_ROWS].to_pylist()} - NO_VALUE
+        if (only_marks or cell not in NO_VALUE) and below and all(map(looks_numeric, below)):
+            raise InputError(
+                f"The first row under the header of {source} holds no numbers, but {cell!r} in "
+                f"the numeric column {header[position].strip()!r}. If it gives units or more "
+                "names, delete it, so that there is a single header row; otherwise correct that "
+                "cell."
+            )
 
 
-def _only_numerals(texts: pd.Series) -> bool:
-    sample = [text for text in spread(texts) if text not in NO_VALUE]
-    return bool(sample) and all(map(looks_numeric, sample))
+def rows_of(texts: Sequence[str], columns: Sequence[Cells]) -> Array:
+    """Give the positions of the rows that hold just these texts, apart from spaces."""
+    found = np.ones(len(columns[0]), dtype=bool)
+    for text, cells in zip(texts, columns, strict=True):
+        name = text.strip("\ufeff").strip()
+        if cells.type == pa.string():
+            found &= pc.equal(trimmed(cells), name).to_numpy()
+        else:
+            found &= cells.is_null().to_numpy() & (not name)
+        if not found.any():
+            break
+    return np.flatnonzero(found)
 
 
 def refuse_totals(table: pd.DataFrame, source: str) -> None:

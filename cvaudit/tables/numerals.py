@@ -3,29 +3,35 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cvaudit.errors import CvauditWarning, InputError
-from cvaudit.tables.cells import NO_VALUE, spread
+from cvaudit.tables.cells import EXACT_LIMIT, NO_VALUE, Cells, holds, spread, trimmed, without
+from cvaudit.tables.days import surely_a_day
 from cvaudit.wording import counted, option
 
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}"
-_UNITS = "$€£¥₹%"
-_NUMERAL = re.compile(rf"[-+(\N{{MINUS SIGN}}{_UNITS} ]*[.,]?\d[\d.,eE+\-\s){_UNITS}{_SPACERS}]*")
-# Above this, floats cannot tell neighbouring whole numbers apart.
-EXACT_LIMIT = 2**53
+_UNITS = "$€£¥₹₩₽₺₪₫₱฿%"
+_NUMERAL = re.compile(
+    rf"(?i)[-+(\N{{MINUS SIGN}}{_UNITS} ]*"
+    rf"(?:[.,]?\d[\d.,e+\-\s){_UNITS}{_SPACERS}]*|inf(?:inity)?)"
+)
+_FIRST_CELLS = 8
 
 
-def _pattern(decimal: str, thousands: str) -> str:
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     # Pairs between commas are the Indian grouping, 12,34,567.
     inner = "2,3" if thousands == "," else "3"
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{{inner}}})*[{thousands}][0-9]{{3}}"
     spaced = rf"[1-9][0-9]{{0,2}}(?:[{_SPACERS}][0-9]{{3}})+"
     number = rf"(?:[0-9]+|{grouped}|{spaced})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
-    return rf"[-+]?(?:(?:{number})(?:[eE][-+]?[0-9]+)?|[iI]nf(?:inity)?)"
+    return re.compile(rf"(?i)^[-+]?(?:(?:{number})(?:e[-+]?[0-9]+)?|inf(?:inity)?)$")
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -36,103 +42,158 @@ def looks_numeric(value: object) -> bool:
     return bool(_NUMERAL.fullmatch(unicodedata.normalize("NFKC", str(value)).strip()))
 
 
-def parse_numbers(
-    columns: Mapping[str, pd.Series], *, decimal: str | None, shown: set[str], usual: str | None
-) -> dict[str, pd.Series]:
-    """Convert those text columns that hold numbers, and leave the others out.
+def evident_mark(cells: Sequence[str]) -> str | None:
+    """Give the decimal mark if these cells are plain fractions that fit no other."""
+    known = [cell for cell in cells if cell not in NO_VALUE]
+    marks = [mark for mark, pattern in _PATTERNS.items() if all(map(pattern.match, known))]
+    plain = len(marks) == 1 and not set("".join(known)) - set("0123456789eE+-" + marks[0])
+    return marks[0] if plain else None
+
+
+def convert_numbers(
+    header: Sequence[str],
+    columns: list[Cells],
+    *,
+    decimal: str | None,
+    shown: set[str],
+    point_is_usual: bool,
+) -> None:
+    """Replace the columns of text that hold numbers, one by one, so that their text is freed.
 
     A column such as "1,234" fits both decimal marks. It takes `decimal` if that is given, else
-    the one mark that other columns show (`shown` has those of columns already converted). With
-    no evidence at all, a column whose only mark is the file's `usual` one reads it as decimal.
+    the one mark that other columns show (`shown` has those of columns that are numbers already).
+    Failing that, "1.234" has a decimal point if `point_is_usual`.
     """
-    figures = {name: _figures(texts) for name, texts in columns.items() if _worth_trying(texts)}
-    fits = {name: _fitting_marks(name, bare, columns[name]) for name, bare in figures.items()}
-    shown = shown.union(*(marks for marks in fits.values() if len(marks) == 1))
-    numbers = {}
-    for name, marks in fits.items():
-        if not marks:
+    undecided = {}
+    for position, name in enumerate(map(str.strip, header)):
+        if columns[position].type != pa.string():
             continue
-        bare = figures[name]
-        marked = bare[bare.str.contains("[.,]")]
-        if marked.empty:
-            mark = "."
-        elif decimal is not None:
-            mark = _declared_mark(name, marked, decimal)
-        elif len(marks) == 1:
-            [mark] = marks
-        elif len(shown) == 1:
-            [mark] = shown
-        elif usual is not None and marked.str.contains(usual, regex=False).all():
-            mark = usual
-        else:
+        figures, readings = _readings(name, columns[position])
+        if len(readings) == 2 and not readings["."].equals(readings[","]):
+            example = _first(figures, ",") or _first(figures, ".")
+            undecided[position] = name, example, readings
+        elif readings:
+            mark = next(iter(readings))
+            if len(readings) == 1:
+                shown = shown | {mark}
+            if decimal is not None and decimal not in readings:
+                raise InputError(
+                    f"Column {name!r} holds {_misfits(figures, decimal)[0].as_py()!r}, which is "
+                    f"not a number under {option('decimal', decimal)}. Leave that option out, or "
+                    "use one decimal mark throughout the file."
+                )
+            columns[position] = readings[mark]
+    known = decimal or (min(shown) if len(shown) == 1 else None)
+    for position, (name, example, readings) in undecided.items():
+        if known is None and ("," in example or not point_is_usual):
             raise InputError(
-                f"The numbers in column {name!r} are ambiguous: the mark in {marked.iloc[0]!r} "
+                f"The numbers in column {name!r} are ambiguous: the mark in {example!r} "
                 "could set off decimals or thousands, and no other value settles it. Name the "
                 f"decimal mark with {option('decimal', '.')} or {option('decimal', ',')}."
             )
-        if (converted := _convert(bare, mark, columns[name])) is not None:
-            numbers[name] = converted
+        columns[position] = readings[known or "."]
+
+
+def _readings(name: str, cells: Cells) -> tuple[Cells, dict[str, Cells]]:
+    """Give the bare figures, and their values under each decimal mark that fits them all."""
+    cells = without(cells, NO_VALUE)
+    if cells.null_count == len(cells):
+        return cells, {}
+    if readings := _under_each_mark(cells):
+        return cells, readings
+    cells = without(trimmed(cells), NO_VALUE)
+    sample = spread(cells.to_pandas(types_mapper=pd.ArrowDtype))
+    if 2 * sum(looks_numeric(cell) and not surely_a_day(str(cell)) for cell in sample) <= len(
+        sample
+    ):
+        return cells, {}
+    figures = _figures(cells)
+    readings = _under_each_mark(figures)
+    if not readings:
+        _warn_of_words(name, figures)
+    elif holds(cells, "%$"):
+        readings = {mark: pc.divide(numbers, 100.0) for mark, numbers in readings.items()}
+    return figures, readings
+
+
+def _under_each_mark(figures: Cells) -> dict[str, Cells]:
+    readings = {}
+    first = list(filter(None, figures[:_FIRST_CELLS].to_pylist()))
+    for mark, pattern in _PATTERNS.items():
+        if not all(map(pattern.match, first)):
+            continue
+        # Arrow reads plain numbers far faster than a pattern can check them.
+        plain = figures if mark == "." else _swap(_swap(figures, ".", "_"), ",", ".")
+        try:
+            numbers = _cast(plain)
+        except pa.ArrowInvalid:
+            if len(_misfits(figures, mark)):
+                continue
+            numbers = _cast(pc.replace_substring_regex(plain, f"[,_{_SPACERS}]", ""))
+        else:
+            if mark == "." and (numbers is None or numbers.type == pa.int64()):
+                return {} if numbers is None else dict.fromkeys(_PATTERNS, numbers)
+        if numbers is not None:
+            readings[mark] = numbers
+    return readings
+
+
+def _cast(plain: Cells) -> Cells | None:
+    """Give the numbers, or None for identifiers that would not survive as numbers."""
+    floats = plain.cast(pa.float64())
+    if np.any(np.floor(values := floats.to_numpy()) < values):
+        return floats
+    numbers = floats
+    with suppress(pa.ArrowInvalid):
+        if not _first(plain[:_FIRST_CELLS], "."):
+            numbers = pc.ascii_ltrim(plain, "+").cast(pa.int64())
+    # pandas holds whole numbers as floats once any is missing.
+    exact = numbers.type == pa.int64() and not numbers.null_count
+    rounded = not exact and np.any(np.abs(values) >= EXACT_LIMIT)
+    padded = pc.any(pc.and_(pc.starts_with(plain, "0"), pc.not_equal(plain, "0"))).as_py()
+    if (rounded or padded) and not holds(plain, "[^-+0-9]"):
+        merged = len(numbers.unique()) < len(plain.unique())
+        return None if rounded or merged else numbers
     return numbers
 
 
-def _worth_trying(texts: pd.Series) -> bool:
-    sample = [text for text in spread(texts) if text not in NO_VALUE]
-    return 2 * sum(map(looks_numeric, sample)) > len(sample)
-
-
-def _figures(texts: pd.Series) -> pd.Series:
-    """Give the cells that have a value, with plain digits and signs and without their unit."""
-    bare = texts[texts.notna() & ~texts.isin(NO_VALUE)]
-    if not bare.str.contains("[^-+0-9.,eE]|-$").any():
-        return bare
-    bare = bare.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-    units = [unit for unit in _UNITS if bare.str.contains(unit, regex=False).any()]
+def _figures(cells: Cells) -> Cells:
+    """Give the cells with plain digits and signs, and without their unit."""
+    # Full-width digits are digits, but 10² is not 102.
+    if not holds(cells, r"\p{No}"):
+        cells = _swap(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+    units = [unit for unit in _UNITS if _first(cells, unit)]
     # Amounts in two currencies, or percentages among plain numbers, are not on one scale.
-    if len(units) == 1 and (units != ["%"] or bare.str.endswith("%").all()):
-        bare = bare.str.replace(f" *[{units[0]}] *", "", regex=True)
+    if len(units) == 1 and (units != ["%"] or not holds(cells, "[^%]$")):
+        cells = pc.replace_substring_regex(cells, f" *[{units[0]}] *", "")
     # Accounts write a negative amount as (12) or 12-.
-    for negative in (r"^\((.+)\)$", r"^(.+)-$"):
-        bare = bare.str.replace(negative, r"-\1", regex=True)
-    return bare
+    return pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
 
 
-def _fitting_marks(name: str, bare: pd.Series, texts: pd.Series) -> set[str]:
-    fits = {mark: bare.str.fullmatch(pattern) for mark, pattern in _PATTERNS.items()}
-    marks = {mark for mark, fit in fits.items() if fit.all()}
-    best = max(fits.values(), key=lambda fit: int(fit.sum()))
-    # Not an error, since order numbers and the like do mix digits with the odd letter.
-    if not marks and (best.mean() >= 0.9 or (fits["."] | fits[","]).all()):
-        odd = texts[best.index[~best]]
+def _warn_of_words(name: str, figures: Cells) -> None:
+    """Not an error, since order numbers and the like do mix digits with the odd letter."""
+    odd = min((_misfits(figures, mark) for mark in _PATTERNS), key=len)
+    mostly_numbers = 10 * len(odd) <= len(figures) - figures.null_count
+    mixed_marks = any(not len(_misfits(odd, mark)) for mark in _PATTERNS)
+    if len(odd) and (mostly_numbers or mixed_marks):
         warnings.warn(
             f"Column {name!r} is read as text, because of {counted(len(odd), 'value')} such as "
-            f"{odd.iloc[0]!r} among its numbers. To read it as numbers, correct or empty "
+            f"{odd[0].as_py()!r} among its numbers. To read it as numbers, correct or empty "
             "those cells.",
             CvauditWarning,
             stacklevel=2,
         )
-    return marks
 
 
-def _declared_mark(name: str, marked: pd.Series, decimal: str) -> str:
-    misfits = marked[~marked.str.fullmatch(_PATTERNS[decimal])]
-    if len(misfits):
-        raise InputError(
-            f"Column {name!r} holds {misfits.iloc[0]!r}, which is not a number under "
-            f"{option('decimal', decimal)}. Leave that option out, or use one decimal mark "
-            "throughout the file."
-        )
-    return decimal
+def _misfits(figures: Cells, mark: str) -> Cells:
+    return figures.filter(pc.invert(pc.match_substring_regex(figures, _PATTERNS[mark].pattern)))
 
 
-def _convert(bare: pd.Series, mark: str, texts: pd.Series) -> pd.Series | None:
-    """Give the numbers, or None for identifiers that would not survive as numbers."""
-    thousands = "," if mark == "." else "."
-    plain = bare.str.replace(f"[{thousands}{_SPACERS}]", "", regex=True).str.replace(",", ".")
-    numbers = pd.to_numeric(plain.astype(object), errors="coerce").reindex(texts.index)
-    if bare.str.isdigit().all():
-        rounded = numbers.dtype.kind not in "iu" and numbers.max() >= EXACT_LIMIT
-        if rounded or numbers.nunique() < bare.nunique():
-            return None
-    if numbers.dtype == object:
-        numbers = numbers.astype(np.float64)
-    return numbers / 100 if texts[bare.index[0]].endswith("%") else numbers
+def _first(cells: Cells, text: str) -> str:
+    """Give the first cell that contains the text, or "" if none does."""
+    found = cells.filter(pc.match_substring(cells, text))
+    return str(found[0]) if len(found) else ""
+
+
+def _swap(cells: Cells, old: str, new: str) -> Cells:
+    return pc.replace_substring(cells, old, new)

@@ -5,16 +5,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.dataset
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import as_text
-from cvaudit.tables.numerals import EXACT_LIMIT
+from cvaudit.tables.cells import EXACT_LIMIT
+from cvaudit.tables.limits import check_shape
 from cvaudit.wording import cause_of
 
 
 def read_parquet(path: Path) -> tuple[list[str], pd.DataFrame]:
     """Give the header and the rows, with any saved index as the first columns."""
     try:
+        stored = pyarrow.dataset.dataset(path, partitioning="hive")
+        check_shape(path.name, stored.count_rows(), len(stored.schema))
         # Nullable types keep long identifiers exact beside missing values.
         table = pd.read_parquet(path, dtype_backend="numpy_nullable")
     except pyarrow.ArrowException as error:
@@ -44,7 +47,12 @@ def _plain(values: pd.Series) -> pd.Series:
     if kind == "b":
         return values.astype(object).where(values.notna(), np.nan)
     if kind in "iu" and (values.abs() >= EXACT_LIMIT).any():
-        return as_text(values.astype(object))
+        return _as_text(values.astype(object))
     if kind in "iuf" or pd.api.types.infer_dtype(values) == "decimal":
         return values.astype(np.float64)
-    return as_text(values)
+    return _as_text(values)
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    """Give values in the installed pandas' own type for text, with NaN where missing."""
+    return values.astype(str).where(values.notna())

@@ -7,19 +7,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cvaudit.errors import CvauditWarning, InputError
-from cvaudit.tables.cells import MISSING, NO_VALUE, spread
-from cvaudit.tables.dates import DateOrder, DateOrderError, parse_dates
+from cvaudit.tables.cells import MISSING, Cells, spread, trimmed, without
+from cvaudit.tables.dates import DateOrderError, parse_dates
+from cvaudit.tables.days import DateOrder
 from cvaudit.tables.layout import name_columns, refuse_extra_headers, refuse_totals
-from cvaudit.tables.numerals import parse_numbers
+from cvaudit.tables.limits import check_bytes
+from cvaudit.tables.numerals import convert_numbers
+from cvaudit.tables.times import moved_to_utc
 from cvaudit.wording import cause_of, listed, option, suggestion
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".parq", ".pq"}
-_PADDING = " \0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 _FEW_CATEGORIES = 20
-_TRUTH = {"true": True, "false": False}
+_TRUTHS = pa.array(["true", "false", None])
 
 
 def read_table(
@@ -27,6 +31,7 @@ def read_table(
     *,
     date_order: DateOrder | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel or Parquet file into columns of numbers, dates and text.
@@ -42,40 +47,35 @@ def read_table(
         The order of day, month and year in dates such as 01/02/2020.
     decimal
         The decimal mark, "." or ",", in numbers such as 1,234.
+    encoding
+        The encoding of a text file, such as "cp1252", in place of a guess.
     sheet
         The sheet to read from a workbook that has several.
 
     Raises
     ------
     InputError
-        If the file is not one table with a header, or its numbers are ambiguous.
+        If the file is not one table with a header, is too large, or has ambiguous numbers.
     """
     suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
         raise InputError(f"{option('decimal', decimal)} is not a decimal mark. Use '.' or ','.")
     if sheet is not None and suffix not in _WORKBOOKS:
         raise InputError(f"{path.name} is not a workbook. Leave out {option('sheet', sheet)}.")
+    if encoding is not None and suffix in _WORKBOOKS | _PARQUET:
+        raise InputError(f"{path.name} is not text. Leave out {option('encoding', encoding)}.")
     try:
         _require_file(path)
-        header, table, separator = _load(path, decimal, sheet)
-    except (OSError, EOFError, zlib.error, UnicodeError, pd.errors.ParserError) as error:
+        table = _load(path, decimal, encoding, sheet)
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"Cannot read {path} ({cause_of(error)}). Check that the file is complete, that "
             "its ending matches its format, and that you may open it."
         ) from error
-    if table.empty:
-        raise InputError(f"{path.name} has a header but no rows. Export the table again.")
-    if suffix in _PARQUET:
-        # Parquet declares its types, so text stays text unless it spells dates.
-        table = name_columns(table, header, path.name)
-    else:
-        table = _replace(table, {key: _tidy(cells) for key, cells in _texts(table).items()})
-        table = name_columns(table, header, path.name)
-        table = _with_numbers(table, decimal, separator, path.name)
-        refuse_totals(table, path.name)
-    table = _with_dates(table, date_order)
-    for name, cells in _texts(table).items():
-        _warn_of_respellings(name, cells)
+    for name, dtype in zip(table.columns, table.dtypes, strict=True):
+        if dtype.kind in "OM":
+            _read_dates(table, name, date_order)
+            _warn_of_respellings(name, table[name])
     return table
 
 
@@ -115,56 +115,96 @@ def _require_file(path: Path) -> None:
         raise InputError(f"There is no file {path}. {hint}")
     if not path.is_file() and path.suffix.lower() not in _PARQUET:
         raise InputError(f"{path} is not a file. Give the path of a table saved on disk.")
+    check_bytes(path.name, path.stat().st_size)
 
 
-def _load(
-    path: Path, decimal: str | None, sheet: str | None
-) -> tuple[list[str], pd.DataFrame, str | None]:
-    """Give the header, the rows and any separator, importing only this format's libraries."""
+def _load(path: Path, decimal: str | None, encoding: str | None, sheet: str | None) -> pd.DataFrame:
+    """Give the named columns, with numbers read, importing only this format's libraries."""
     if path.suffix.lower() in _PARQUET:
         from cvaudit.tables.parquet import read_parquet
 
-        return *read_parquet(path), None
+        # Parquet declares its types, so text is not searched for numbers.
+        header, table = read_parquet(path)
+        _require_rows(len(table), path)
+        return name_columns(table, header, path.name)
     if path.suffix.lower() in _WORKBOOKS:
         from cvaudit.tables.workbook import read_sheet
 
-        return *read_sheet(path, sheet), None
-    from cvaudit.tables.delimited import DelimitedFile
+        header, columns = read_sheet(path, sheet)
+        shown: set[str] = set()
+        local = True
+    else:
+        from cvaudit.tables.delimited import DelimitedFile
 
-    file = DelimitedFile(path)
-    return file.header, file.read(decimal), file.separator
-
-
-def _texts(table: pd.DataFrame) -> dict[str, pd.Series]:
-    names = [
-        name
-        for name, dtype in zip(table.columns, table.dtypes, strict=True)
-        if pd.api.types.is_string_dtype(dtype)
-    ]
-    return {name: table[name] for name in names}
-
-
-def _replace(table: pd.DataFrame, columns: dict[str, pd.Series]) -> pd.DataFrame:
-    for name, values in columns.items():
-        table[name] = values
+        file = DelimitedFile(path, encoding)
+        header, (columns, shown) = file.header, file.read(decimal)
+        # Spreadsheets, and the semicolons that they save, follow the user's locale.
+        local = file.separator == ";"
+    _require_rows(len(columns[0]) if columns else 0, path)
+    refuse_extra_headers(header, columns, path.name)
+    convert_numbers(header, columns, decimal=decimal, shown=shown, point_is_usual=not local)
+    table = name_columns(_as_frame(columns), header, path.name)
+    refuse_totals(table, path.name)
     return table
 
 
-def _tidy(cells: pd.Series) -> pd.Series:
-    """Make cells that look the same equal: no surrounding spaces, and accents in one form."""
-    if cells.isna().all():
-        return cells.astype(np.float64)
-    untidy = cells.str.contains("^ | $|[^ -~]", na=False)
-    if untidy.any():
-        stripped = cells[untidy].str.strip(_PADDING).str.strip()
-        cells = cells.mask(untidy, stripped.str.normalize("NFC"))
-    missing = cells.isna() | cells.isin(MISSING)
-    return pd.Series(np.nan, index=cells.index) if missing.all() else cells.mask(missing)
+def _require_rows(count: int, path: Path) -> None:
+    if not count:
+        raise InputError(f"{path.name} has a header but no rows. Export the table again.")
+
+
+def _as_frame(columns: list[Cells]) -> pd.DataFrame:
+    columns = [_tidy(cells) if cells.type == pa.string() else cells for cells in columns]
+    # The text that became numbers is given back before pandas copies them.
+    pa.default_memory_pool().release_unused()
+    table: pd.DataFrame = pa.table(columns, list(map(str, range(len(columns))))).to_pandas()
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        # Arrow gives None, which scikit-learn does not take for a missing value.
+        table[name] = table[name].mask(table[name].isna())
+    return table
+
+
+def _tidy(cells: Cells) -> Cells:
+    """Make cells that look the same equal: no padding, and one form of accents and spaces."""
+    cells = without(trimmed(cells), MISSING)
+    if cells.null_count == len(cells):
+        return cells.cast(pa.float64())
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        # Arrow's own utf8_normalize takes accents apart, but does not compose them.
+        spaced = pc.replace_substring_regex(cells, r"[^\PZ ]", " ")
+        return pa.chunked_array(
+            [
+                [text and unicodedata.normalize("NFC", text) for text in chunk.to_pylist()]
+                for chunk in spaced.chunks
+            ],
+            pa.string(),
+        )
+    if pc.all(pc.is_in(pc.ascii_lower(cells), _TRUTHS)).as_py():
+        return cells.cast(pa.bool_())
+    return cells
+
+
+def _read_dates(table: pd.DataFrame, name: str, order: DateOrder | None) -> None:
+    try:
+        dates = parse_dates(table[name], order=order)
+    except DateOrderError:
+        raise
+    except InputError:
+        return
+    if dates is None:
+        return
+    if (example := moved_to_utc(table[name], dates)) is not None:
+        warnings.warn(
+            f"The times in column {name!r} are compared and shown in UTC: {example}.",
+            CvauditWarning,
+            stacklevel=3,
+        )
+    table[name] = dates
 
 
 def _warn_of_respellings(name: str, cells: pd.Series) -> None:
     """Point out categories such as "good" and "Good". Only the user knows if they are one."""
-    if len(set(spread(cells))) > _FEW_CATEGORIES:
+    if cells.dtype.kind != "O" or len(set(spread(cells))) > _FEW_CATEGORIES:
         return
     seen: dict[str, str] = {}
     for text in cells.dropna().unique()[: 2 * _FEW_CATEGORIES]:
@@ -179,41 +219,3 @@ def _warn_of_respellings(name: str, cells: pd.Series) -> None:
                 stacklevel=3,
             )
             return
-
-
-def _with_numbers(
-    table: pd.DataFrame, decimal: str | None, separator: str | None, source: str
-) -> pd.DataFrame:
-    texts = _texts(table)
-    if not texts:
-        return table
-    refuse_extra_headers(table, texts, source)
-    # Fractions that are already numbers were written with a point, except in a workbook.
-    points = separator is not None and any(
-        values.dtype.kind == "f" and (values % 1 > 0).any() for _, values in table.items()
-    )
-    # Spreadsheets, and the semicolons that they save, follow the user's locale.
-    usual = None if separator in (";", None) else "."
-    numbers = parse_numbers(texts, decimal=decimal, shown={"."} if points else set(), usual=usual)
-    truths = {name: _truth_values(cells) for name, cells in texts.items()}
-    return _replace(table, numbers | {k: v for k, v in truths.items() if v is not None})
-
-
-def _truth_values(cells: pd.Series) -> pd.Series | None:
-    if not all(str(cell).lower() in _TRUTH or cell in NO_VALUE for cell in spread(cells)):
-        return None
-    truths = cells.str.lower().map(_TRUTH)
-    return truths if truths.count() == cells.count() else None
-
-
-def _with_dates(table: pd.DataFrame, order: DateOrder | None) -> pd.DataFrame:
-    for name, cells in _texts(table).items():
-        try:
-            dates = parse_dates(cells, order=order)
-        except DateOrderError:
-            raise
-        except InputError:
-            continue
-        if dates is not None:
-            table[name] = dates
-    return table

@@ -46,6 +46,20 @@ def naive_dates(values: pd.Series) -> pd.Series | None:
     return pd.Series(wall_clock if at_midnight.all() else values.dt.tz_convert(None))
 
 
+def moved_to_utc(written: pd.Series, dates: pd.Series) -> str | None:
+    """Give an example in words if `naive_dates` shows these dates at other times than written."""
+    if dates.dt.tz is None or (shown := naive_dates(dates)) is None:
+        return None
+    if str(dates.dt.tz) == "UTC" and written.dtype.kind == "O":
+        moved = written.str.contains(r"[-+](?:0?[1-9]|1\d)(?::?\d\d)?$", na=False)
+    else:
+        moved = dates.notna() & (shown != dates.dt.tz_localize(None))
+    if not moved.any():
+        return None
+    row = int(moved.argmax())
+    return f"{written.iloc[row]} is {shown.iloc[row]}"
+
+
 def numbered_dates(values: pd.Series) -> pd.Series | None:
     """Give 20240131, or Unix time in a column that is named like a time, as dates."""
     low, high = values.min(), values.max()

@@ -3,9 +3,9 @@
 import datetime as dt
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -15,17 +15,19 @@ from python_calamine import (
 )
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import as_text
+from cvaudit.tables.cells import EXACT_LIMIT, Cells
 from cvaudit.tables.layout import TOP_ROWS, find_header
-from cvaudit.tables.numerals import EXACT_LIMIT
+from cvaudit.tables.limits import check_shape
 from cvaudit.wording import cause_of, listed, option, suggestion
 
 
-def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pd.DataFrame]:
-    """Give the header and the rows, as numbers where a whole column is, and else as text."""
+def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], list[Cells]]:
+    """Give the header and the columns, as numbers where a whole column is, and else as text."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            cells = _sheet(book, _choose_sheet(book, sheet, path.name)).to_python()
+            chosen = _sheet(book, _choose_sheet(book, sheet, path.name))
+            check_shape(path.name, chosen.height, chosen.width)
+            cells = chosen.to_python()
     except CalamineError as error:
         raise InputError(
             f"Cannot read {path.name} as a workbook ({cause_of(error)}). Save it again as .xlsx "
@@ -36,8 +38,7 @@ def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], pd.DataFrame]:
         raise InputError(f"The sheet in {path.name} is empty. Export the table again.")
     top = [[_spell(cell) for cell in row] for row in rows[:TOP_ROWS]]
     start = find_header(top)
-    columns = map(_column, zip(*rows[start + 1 :], strict=True))
-    return top[start], pd.DataFrame(dict(enumerate(columns)))
+    return top[start], [_column(cells) for cells in zip(*rows[start + 1 :], strict=True)]
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -57,7 +58,9 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
     if len(shown) > 1:
-        shown = [name for name in shown if _sheet(book, name).height]
+        # A single row or column, as on a sheet of notes, is not a table to learn from.
+        sheets = (_sheet(book, name) for name in shown)
+        shown = [each.name for each in sheets if min(each.height, each.width) > 1] or shown
     if len(shown) > 1:
         raise InputError(
             f"{source} has data on the sheets {listed(map(repr, shown))}. Name the one to read "
@@ -66,12 +69,12 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str
     return (shown or names)[0]
 
 
-def _column(cells: Sequence[object]) -> pd.Series:
+def _column(cells: Sequence[Any]) -> Cells:
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
-        numbers = pd.Series([np.nan if cell == "" else cell for cell in cells], dtype=float)
-        whole = ((numbers % 1 == 0) & (numbers.abs() < EXACT_LIMIT)).all()
-        return numbers.astype(np.int64) if whole else numbers
-    return as_text(pd.Series([_spell(cell) for cell in cells], dtype=object))
+        whole = all(cell != "" and cell % 1 == 0 and abs(cell) < EXACT_LIMIT for cell in cells)
+        numbers = pa.chunked_array([[None if cell == "" else float(cell) for cell in cells]])
+        return numbers.cast(pa.int64() if whole else pa.float64())
+    return pa.chunked_array([[_spell(cell) for cell in cells]])
 
 
 def _spell(cell: object) -> str:

@@ -55,6 +55,30 @@ def test_missing_values_name_and_index_are_kept(dtype):
     assert (dates.name, dates.index.tolist(), dates[1]) == ("visit", [7, 7, 3, 1], DAYS[1])
 
 
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("5th of March 2020", "2020-03-05"),
+        ("1/13/2020 12:05\N{NARROW NO-BREAK SPACE}AM", "2020-01-13 00:05"),
+        ("13/05/2020 10:00 GMT+2", "2020-05-13 08:00Z"),
+        ("Mon, 13 Jan 2020 10:00:00 GMT", "2020-01-13 10:00Z"),
+        ("20200131T0130", "2020-01-31 01:30"),
+        ("2020-05-13T10:00:00.123456789", "2020-05-13 10:00:00.123456789"),
+        ("31/12/9999", "9999-12-31"),
+    ],
+)
+def test_rarer_spellings_have_their_everyday_meaning(text, meaning):
+    assert parsed(text)[0] == pd.Timestamp(meaning)
+
+
+@pytest.mark.parametrize(
+    "values", [("12-Jan-20", "13-Jan-20", "45-Jan-20"), ("2020/01/02", "2020/01/03", "2020/13/01")]
+)
+def test_fields_are_never_swapped_to_make_one_value_fit(values):
+    with pytest.raises(InputError, match=values[-1]):
+        parsed(*values)
+
+
 def test_date_objects_are_converted():
     values = pd.Series([DAYS[0].date(), DAYS[1], pd.Timestamp(DAYS[2])], dtype=object)
 
@@ -86,6 +110,8 @@ def test_times_with_and_without_a_zone_are_refused(step):
     "values",
     [
         ["May", "June"],
+        ["Marathon 5 2020"],
+        ["2020-05-13 10:00 IST"],
         ["April Smith", "Jan Novak"],
         ["1.2.3", "1.10.12", "2.0.1"],
         ["10.11.12", "10.11.13", "10.0.14"],

@@ -19,24 +19,18 @@ day,city,price,visits,paid
 """
 
 
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="table.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return write_and_read
-
-
 def test_a_clean_file_equals_pandas_reading_with_dates_parsed(read, tmp_path):
-    assert_frame_equal(read(CLEAN), pd.read_csv(tmp_path / "table.csv", parse_dates=["day"]))
+    table = read(CLEAN)
+
+    assert_frame_equal(table, pd.read_csv(tmp_path / "table.csv").astype({"day": "M8[us]"}))
 
 
 SAVED_AS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "no-break spaces": CLEAN.replace("o P", "o\N{NO-BREAK SPACE}P"),
+    "zero-width spaces": CLEAN.replace("5,3", "5\N{ZERO WIDTH SPACE},3"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t").replace("\t Sé", ", Sé"),
     "decimal commas": CLEAN.replace(",", ";").replace("; Sé", ", Sé").replace(".", ","),
@@ -144,6 +138,65 @@ def test_a_decimal_mark_that_the_numbers_contradict_is_refused(read):
         read("x;y\n1.5;a\n2;b\n", decimal=",")
 
 
+def test_signed_labels_are_whole_numbers(read):
+    labels = read("x,y\na,+1\nb,-1\n")["y"]
+
+    assert (labels.tolist(), labels.dtype.kind) == ([1, -1], "i")
+
+
+@pytest.mark.parametrize("cells", [("5", "10²"), ("5", "0x10"), ("5%", "7"), ("$5", "€6")])
+def test_what_only_resembles_numbers_on_one_scale_stays_text(read, cells):
+    assert read("x,y\n{},a\n{},b\n".format(*cells))["x"].tolist() == list(cells)
+
+
+@pytest.mark.parametrize(
+    ("late", "value"), [("?", np.nan), ("1,234.5", 1234.5), ("(2)", -2), ("inf", np.inf)]
+)
+def test_a_spelling_that_first_appears_far_down_is_read(read, late, value):
+    table = read("x\ty\n" + "0.5\ta\n" * 500 + f"{late}\tb\n")
+
+    np.testing.assert_equal(table["x"].to_numpy(), [0.5] * 500 + [value])
+
+
+def test_a_value_far_down_settles_the_mark(read):
+    assert read("x\ty\n" + "1.200\ta\n" * 500 + "0,5\tb\n")["x"].tolist() == [1200] * 500 + [0.5]
+
+
+@pytest.mark.parametrize("ending", ["", "  \n"], ids=["regular", "irregular"])
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ","), ("\t", ",")])
+def test_a_saved_frame_comes_back_exactly(read, separator, decimal, ending):
+    rng = np.random.default_rng(0)
+    rows = 3000
+    saved = pd.DataFrame(
+        {
+            "size": rng.normal(size=rows) * 10.0 ** rng.integers(-9, 9, rows),
+            "sparse": np.where(np.arange(rows) < 2000, np.nan, rng.random(rows)),
+            "id": rng.integers(-(2**62), 2**62, rows),
+            "note": rng.choice(["a, b", 'say "x"', "c;d", "é", "None"], rows),
+            "time": np.datetime64("1990-01-01", "us") + rng.integers(10**9, size=rows) * 10**6,
+        }
+    )
+    text = saved.to_csv(
+        sep=separator, decimal=decimal, date_format="%d/%m/%Y %I:%M:%S %p", lineterminator="\n"
+    )
+
+    assert_frame_equal(read(text + ending), saved, check_exact=True)
+
+
+@pytest.mark.parametrize("first", ["+01:00", "+02:00"], ids=["mixed", "one offset"])
+def test_times_that_move_to_utc_are_pointed_out(read, first):
+    text = f"at,y\n2020-03-28 10:00{first},a\n2020-03-30 10:00+02:00,b\n"
+
+    with pytest.warns(CvauditWarning, match=r"'at'.* UTC: 2020-03-28 10:00\S+ is 2020-03-28 0[89]"):
+        table = read(text)
+    assert table["at"][1] == pd.Timestamp("2020-03-30 08:00Z")
+
+
+@pytest.mark.parametrize("clock", ["10:00", "10:00Z", "10:00+00:00", "00:00+02:00"])
+def test_times_that_are_shown_as_written_need_no_warning(read, clock):
+    assert read(f"at,y\n2020-03-28 {clock},a\n")["at"][0] == pd.Timestamp(f"2020-03-28 {clock}")
+
+
 def test_a_word_among_numbers_is_pointed_out(read):
     with pytest.warns(CvauditWarning, match="'x' is read as text.*'about 3'"):
         table = read("x,y\n" + "1,a\n" * 20 + "about 3,b\n")
@@ -190,6 +243,9 @@ MANY_ROWS = "a,b,c\n" + "1,x,2\n" * 200
         (MANY_ROWS + MANY_ROWS, "repeats its header at row 201"),
         ("a,b\nkg,m\n1,2\n3,4\n", "'kg' in the numeric column 'a'"),
         ("a,b\n-,-\n1,2\n3,4\n", "'-' in the numeric column 'a'"),
+        (MANY_ROWS + '1,x,"cut sh', "line 202 .* quote"),
+        ("a,b\n-,-\n1.5,2.5\n3.5,4.5\n", "'-' in the numeric column 'a'"),
+        ("a,b\n" + "1.5,2.5\n" * 200 + "a,b\n", "repeats its header at row 201"),
         ("a,b\nx,2\ny,4\nTotal,6\n", "row of totals"),
     ],
     ids=lambda value: ascii(value)[-24:],

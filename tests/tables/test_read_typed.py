@@ -63,6 +63,14 @@ def test_one_of_several_sheets_must_be_named(book):
         read_table(book, sheet="Sale")
 
 
+def test_a_sheet_of_notes_is_passed_over(book):
+    with pd.ExcelWriter(book, engine="openpyxl") as writer:
+        pd.DataFrame({"Notes": ["Prices in euros"]}).to_excel(writer, sheet_name="A", index=False)
+        TABLE.to_excel(writer, sheet_name="Sales", index=False)
+
+    assert_is_the_table(read_table(book))
+
+
 def test_numbers_stored_as_text_join_the_real_ones(book):
     pd.DataFrame({"x": [1.234, "2.5", "n/a"], "id": ["007", 7, 8]}).to_excel(book, index=False)
 

@@ -1,0 +1,28 @@
+"""The largest table that is read from a file."""
+
+from cvaudit.errors import InputError
+
+MOST_BYTES = 32 * 10**9
+MOST_CELLS = 2 * 10**9
+MOST_COLUMNS = 10**6
+
+
+def check_bytes(source: str, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"{source} holds more than the limit of {MOST_BYTES / 1e9:g} GB. Audit a sample of "
+            "its rows, keeping each group or period whole."
+        )
+
+
+def check_shape(source: str, rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{source} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Check that "
+            "each observation is a row, or pass a sparse matrix to cvaudit.audit."
+        )
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"{source} has at least {rows:,} rows of {columns:,} columns, and the limit is "
+            f"{MOST_CELLS:,} cells. Audit a sample of its rows, keeping each group or period whole."
+        )
