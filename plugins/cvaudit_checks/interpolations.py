@@ -18,6 +18,7 @@ MOST_MEASURED = 100
 MOST_CLASSES = 30
 LINED_SHARE = 0.1
 SPARED_SHARE = 0.02
+LARGE_SHARE = 0.8
 PEELINGS = 4
 
 
@@ -58,8 +59,11 @@ def find_interpolated(evidence: Evidence) -> Interpolated | None:
                 across |= across_split(evidence, end, own[:, None])[:, 0]
             shares[label], crossed[label] = len(own) / len(asked), int(across.sum())
             examined[label] = len(asked)
-    # Grids and collinear columns line up in every class. Over-sampling leaves one class alone.
-    chance = min(shares.values(), default=1)
+    # Grids and collinear columns line up in every class that is dense enough. Over-sampling
+    # leaves the largest one alone.
+    sizes = np.bincount(evidence.target[distinct].astype(int))
+    large = [shares[label] for label in shares if sizes[label] >= LARGE_SHARE * sizes.max()]
+    chance = min(large, default=1)
     classes = [label for label in shares if shares[label] >= max(LINED_SHARE, 10 * chance)]
     rows, total = (sum(counts[label] for label in classes) for counts in (crossed, examined))
     if chance > SPARED_SHARE or rows < max(FEWEST_ROWS, 5 * chance * total):

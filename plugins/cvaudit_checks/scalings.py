@@ -90,7 +90,10 @@ def min_max_scaled(evidence: Evidence, table: Moments) -> Array:
     asked = np.flatnonzero(scaled & ~fixed & (np.minimum(zeros, ones) <= 20))
     asked = asked[np.argsort(~rare[asked], kind="stable")[:200]]
     telling = [at for at in asked if _end_is_unseen(evidence, table.numbers[:, near[at]], slack)]
-    return near[scaled] if len(telling) > 1 or rare[telling].any() else _NONE
+    # A natural share is often 0 and seldom 1, but it stands among columns in other units.
+    is_whole_table = scaled.sum() > ((low < -slack) | (high > 1 + slack)).sum()
+    is_shown = rare[telling].any() or (len(telling) > 1 and is_whole_table)
+    return near[scaled] if is_shown else _NONE
 
 
 def _ends(numbers: Array, columns: Array, slack: float) -> tuple[Array, Array, Array]:

@@ -189,3 +189,10 @@ def test_a_designed_experiment_shows_nothing(levels, evidence_of, rng):
 )
 def test_thousands_of_honest_columns_give_no_coincidence(draw, evidence_of, rng):
     assert check(evidence_of(draw(rng, (100, 5000)), rng.random(100) < 0.5)) == []
+
+
+def test_natural_shares_that_seldom_reach_one_are_not_taken_for_scaled(table, findings_in, rng):
+    shares = rng.binomial(23, 0.05, (2, ROWS)) / 24
+    shares[:, :2] = np.eye(2)
+
+    assert findings_in(table.assign(snow=shares[0], storm=shares[1])) == []

@@ -203,3 +203,9 @@ def test_over_sampling_shows_in_a_coarse_table_by_its_appended_block(evidence_of
     assert finding.kind == "resampling"
     with pytest.raises(NotApplicable):
         copies(evidence_of(X, np.arange(900) < 450))
+
+
+def test_a_dense_class_of_whole_numbers_is_not_taken_for_smote(evidence_of, rng):
+    X = np.c_[rng.integers(0, 24, (3000, 3)), rng.integers(0, 2000, 3000)]
+
+    assert near_copies(evidence_of(X, np.arange(3000) < 15)) == []

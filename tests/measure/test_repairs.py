@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import cvaudit
@@ -104,9 +104,9 @@ def test_a_proxy_is_dropped(container, table, folds, measured):
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
-def test_a_proxy_that_the_pipeline_names_is_blanked(container, table, folds, measured):
+def test_a_proxy_that_the_pipeline_picks_out_is_blanked(container, table, folds, measured):
     X, y = table
-    columns = make_column_transformer((OneHotEncoder(), ["outcome"]), ("passthrough", list(X)))
+    columns = FunctionTransformer(lambda t: np.c_[t[list(X)], t["outcome"] == "lost"])
     leaky = container(X.assign(outcome=y.map({0: "kept", 1: "lost"})).to_dict("list"))
 
     [finding], _ = measured(make_pipeline(columns, KNN), leaky, y.to_numpy(), cv=folds)
@@ -286,6 +286,18 @@ def test_a_search_is_not_run_again_for_each_column(table, folds, measured):
     column = measurement.strongest.columns[0]
     assert column.effect.repaired == by_hand(KNeighborsClassifier(25), X.iloc[:, 1:], y, folds)
     assert "most chosen candidate" in column.statement
+
+
+def test_a_large_table_is_sampled_for_the_score_without_a_column(measured, rng):
+    X = rng.normal(size=(20_000, 3))
+
+    _, measurement = measured(Ridge(), X, 2 * X[:, 0] + X[:, 1] + rng.normal(size=20_000))
+
+    [column] = measurement.strongest.columns
+    assert [column.effect.reported, column.effect.repaired] == pytest.approx(
+        [5 / 6, 1 / 6], abs=0.02
+    )
+    assert "5,000 rows" in column.statement
 
 
 def test_no_column_of_noise_is_called_strong(measured, rng):
