@@ -44,9 +44,17 @@ if TYPE_CHECKING:
     from cvaudit.records import Fitted as Fitted
     from cvaudit.records import HiddenSplit as HiddenSplit
     from cvaudit.records import Location as Location
+    from cvaudit.records import Severity as Severity
     from cvaudit.records import Split as Split
     from cvaudit.records import Sweep as Sweep
+    from cvaudit.records.finding import Stop as Stop
+    from cvaudit.records.flow import Feature as Feature
+    from cvaudit.records.flow import Flow as Flow
+    from cvaudit.records.flow import Lesson as Lesson
+    from cvaudit.records.flow import RowChange as RowChange
+    from cvaudit.records.flow import Selection as Selection
     from cvaudit.report import Report as Report
+    from cvaudit.runner import run as run
     from cvaudit.settings import settings_key as settings_key
     from cvaudit.splits.time_split import TimeSplit as TimeSplit
     from cvaudit.wording import counted as counted
@@ -95,10 +103,14 @@ _NAMES_BY_MODULE = {
         "Fitted",
         "HiddenSplit",
         "Location",
+        "Severity",
         "Split",
         "Sweep",
     ],
+    "records.finding": ["Stop"],
+    "records.flow": ["Feature", "Flow", "Lesson", "RowChange", "Selection"],
     "report": ["Report"],
+    "runner": ["run"],
     "settings": ["settings_key"],
     "splits.time_split": ["TimeSplit"],
     "wording": ["counted", "listed", "option"],

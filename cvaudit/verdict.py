@@ -28,7 +28,7 @@ class Examination:
 
     def verdict(self, fail_on: str) -> Literal["passed", "failed", "inconclusive"]:
         failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-        if any(finding.severity in failing for finding in self.findings):
+        if any(each.severity in failing and each.waiver is None for each in self.findings):
             return "failed"
         statuses = {check.status for check in self.checks}
         saw_something = bool(statuses & {"passed", "flagged"})
@@ -51,6 +51,9 @@ def examine(evidence: Evidence) -> Examination:
     findings: list[Finding] = []
     checks = []
     for hook in registry.hook.cvaudit_check.get_hookimpls():
+        is_traced_only = "flow" in hook.argnames
+        if evidence.flow is None if is_traced_only else not evidence.splits:
+            continue
         result, found = _run_check(hook, evidence)
         checks.append(result)
         findings += found
@@ -72,7 +75,8 @@ def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, 
         status="passed",
     )
     try:
-        found = list(hook.function(*[evidence][: len(hook.argnames)]) or ())  # type: ignore[call-overload]
+        given = {"evidence": evidence, "flow": evidence.flow}
+        found = list(hook.function(*map(given.get, hook.argnames)) or ())  # type: ignore[call-overload]
         if not all(isinstance(each, Finding) and each.severity in SEVERITIES for each in found):
             raise TypeError(
                 f"a check must give Findings of severity {listed(SEVERITIES, last='or')}"

@@ -4,9 +4,12 @@ import click
 
 from cvaudit.cli.ledger import ledger
 from cvaudit.cli.options import check
+from cvaudit.cli.running import run
 
 
-@click.group(commands=[check, ledger], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, check, ledger], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="cvaudit")
 def main() -> None:
     """Find out whether a model's validation score can be trusted."""

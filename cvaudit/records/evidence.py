@@ -10,6 +10,8 @@ import numpy as np
 if TYPE_CHECKING:
     import pandas as pd
 
+    from cvaudit.records.flow import Flow
+
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 StepRole: TypeAlias = Literal["preprocessing", "selector", "supervised-transformer", "model"]
 
@@ -102,6 +104,8 @@ class Evidence:
         The features of the rows that have no target, named as in `table`.
     new_groups
         Whether the score is meant to hold for entities that training never saw.
+    flow
+        In a traced run, how the rows came to the score. The table is then as it was loaded.
     """
 
     splits: tuple[Split, ...]
@@ -118,3 +122,4 @@ class Evidence:
     new_groups: bool = True
     steps: tuple[Step, ...] = ()
     hidden_splits: tuple[HiddenSplit, ...] = ()
+    flow: Flow | None = None

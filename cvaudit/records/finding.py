@@ -30,6 +30,11 @@ class Location:
     line: int
     cell: int | None = None
 
+    def __str__(self) -> str:
+        if self.cell is None:
+            return f"{self.file}:{self.line}"
+        return f"{self.file}, cell {self.cell}, line {self.line}"
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -80,6 +85,8 @@ class Finding:
     voids_guarantee
         True when the score says nothing about real use, so that no guaranteed statement about
         it can stand.
+    waiver
+        The reason for which it is accepted. A waived finding fails nothing.
     remedy
         How to take the leak out of an audit, where the kind and the columns do not say.
     marks
@@ -97,6 +104,7 @@ class Finding:
     voids_guarantee: bool = False
     scored_at: Location | None = None
     path: tuple[Stop, ...] = ()
+    waiver: str | None = None
     remedy: Remedy | None = None
     marks: InitVar[Marks | None] = None
 

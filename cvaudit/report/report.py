@@ -18,6 +18,8 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.records.measurement import Measurement
+from cvaudit.records.run import RunSummary
 from cvaudit.report import json_format, page, terminal
 from cvaudit.report.files import FilePath, write_text
 from cvaudit.report.text import printable
@@ -52,22 +54,29 @@ class Report:
     extras_from
         Where the baseline, search, scorecard and diagnostics come from, if not from the last
         validation. On a test set they would reveal more than its one score.
+    run
+        The program and its scores, for a traced run. That has no `validations`, `data` or
+        `reproduction`.
+    measurement
+        The score with the leaks repaired, the strongest columns, and the verdict on a claim.
     """
 
     verdict: Literal["passed", "failed", "inconclusive"]
     findings: list[Finding]
     checks: tuple[CheckResult, ...]
-    validations: tuple[Validation, ...]
-    baseline: Baseline | None
-    search: SearchSummary | None
-    data: DataSummary
+    validations: tuple[Validation, ...] = ()
+    baseline: Baseline | None = None
+    search: SearchSummary | None = None
+    data: DataSummary | None = None
     notes: tuple[str, ...]
     blind_spots: tuple[str, ...]
-    reproduction: Reproduction
+    reproduction: Reproduction | None = None
     scorecard: Scorecard | None = None
     diagnostics: Diagnostics | None = None
     histories: tuple[History, ...] = ()
     extras_from: str = ""
+    run: RunSummary | None = None
+    measurement: Measurement | None = None
 
     @property
     def passed(self) -> bool:
@@ -75,12 +84,16 @@ class Report:
 
     @property
     def estimates(self) -> list[Estimate]:
-        """Every estimate, ending with the one to quote."""
+        """Every estimate. An audit's end with the one to quote."""
+        if self.run is not None:
+            return [score.estimate for score in self.run.scores if score.estimate is not None]
         return [validation.estimate for validation in self.validations]
 
     @property
     def estimate(self) -> Estimate | None:
-        """The estimate to quote."""
+        """The estimate to quote. In a run it is the last held-out one."""
+        if self.run is not None:
+            return self.run.quoted.estimate if self.run.quoted else None
         return self.validations[-1].estimate if self.validations else None
 
     def to_json(self, path: FilePath | None = None) -> str:

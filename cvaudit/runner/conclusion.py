@@ -1,0 +1,105 @@
+"""Turn what the tracer saw into a report."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from cvaudit.bounds import without_guarantee
+from cvaudit.errors import LedgerError
+from cvaudit.records import Finding, History
+from cvaudit.records.run import RunSummary
+from cvaudit.report import Report
+from cvaudit.runner.estimates import Entry, entries_of, is_look
+from cvaudit.runner.findings import Findings, find
+from cvaudit.runner.options import RunOptions
+from cvaudit.runner.places import location
+from cvaudit.trace.tracer import Tracer
+from cvaudit.wording import listed
+
+_MOST_BLIND_SPOTS = 30
+_ALWAYS_UNSEEN = (
+    "What was done to the data before the program loaded it, unless it left an exact trace.",
+    "Whether each column will be known when a prediction is needed.",
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    ending: Literal["finished", "crashed", "interrupted"] = "finished"
+    seconds: float = 0.0
+
+
+def conclude(tracer: Tracer, program: Program, options: RunOptions) -> Report:
+    with warnings.catch_warnings():
+        # The program has already shown its own, and ours would only repeat them.
+        warnings.simplefilter("ignore")
+        found = find(tracer)
+        entries = entries_of(found, options.confidence)
+        examination = found.examination()
+        reuse, histories, notes = _looks(entries, found, options)
+    examination = replace(examination, findings=[*examination.findings, *reuse])
+    verdict = examination.verdict(options.fail_on)
+    is_seen = any(
+        each.validation.is_held_out and all(o.train is not None for o in each.validation.splits)
+        for each in found.examined
+    )
+    if verdict == "passed" and (not is_seen or program.ending != "finished"):
+        verdict = "inconclusive"
+    return Report(
+        verdict=verdict,
+        findings=examination.findings,
+        checks=examination.checks,
+        notes=tuple(notes),
+        blind_spots=_blind_spots(tracer, found),
+        histories=tuple(histories),
+        run=RunSummary(
+            program=program.name,
+            ending=program.ending,
+            seconds=program.seconds,
+            scores=tuple(entry.followed() for entry in entries),
+        ),
+    )
+
+
+def _looks(
+    entries: list[Entry], found: Findings, options: RunOptions
+) -> tuple[list[Finding], list[History], list[str]]:
+    if not options.records_looks or not any(map(is_look, entries)):
+        return [], [], []
+    from cvaudit.runner.looks import record_looks
+
+    try:
+        return (*record_looks(entries, found, options.ledger, options.max_models), [])
+    except LedgerError as error:
+        reason = "The ledger could not be used, so earlier looks at these rows are unknown."
+        for entry in filter(is_look, entries):
+            entry.estimate = entry.estimate and without_guarantee(entry.estimate, reason)
+        return [], [], [f"{reason} {error}"]
+
+
+def _blind_spots(tracer: Tracer, found: Findings) -> tuple[str, ...]:
+    spots = []
+    for site, reason in tracer.blind_spots:
+        at = location(site) if site else None
+        spots.append(f"{at}: {reason}." if at else f"{reason[0].upper()}{reason[1:].rstrip('.')}.")
+    if not found.examined:
+        spots.append("No score was seen, so nothing was checked.")
+    if lines := [str(each.flow.scored_at.location) for each in found.unscreened]:
+        spots.append(
+            f"The rows behind {listed(dict.fromkeys(lines))} were not screened for entities, "
+            "dates, copies or telltale columns: no table was at hand for them."
+        )
+    if any(
+        source.sampled is not None and len(source.sampled) < source.count
+        for source in tracer.sources.all
+    ):
+        spots.append(
+            "A large table was screened for entities, dates, copies and telltale columns on "
+            "evenly spaced blocks of its rows, not on all of them."
+        )
+    if len(spots) > _MOST_BLIND_SPOTS:
+        spots[_MOST_BLIND_SPOTS:] = [f"{len(spots) - _MOST_BLIND_SPOTS:,} more of the same."]
+    return (*spots, *_ALWAYS_UNSEEN)

@@ -1,0 +1,206 @@
+"""List the scores of a run, each held-out one with its confidence statement."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cvaudit import bounds
+from cvaudit.errors import InputError
+from cvaudit.records import Array, Estimate, HeldOut, Metric
+from cvaudit.records.run import FollowedScore
+from cvaudit.runner import metrics
+from cvaudit.runner.designs import Layout, layout_of
+from cvaudit.runner.findings import Examined, Findings
+from cvaudit.runner.places import stop
+from cvaudit.runner.validations import Validation
+from cvaudit.trace.scores import Score
+
+_MOST_CANDIDATES = 8
+_MOST_SCORES = 60
+_STAND_IN = (
+    "The program's own formula was not recognised, so this is computed from its predictions."
+)
+
+
+@dataclass(eq=False)
+class Entry:
+    """One model's score in one metric, over all its splits."""
+
+    validation: Validation
+    examined: Examined | None
+    scores: list[Score]
+    layout: Layout
+    metric: Metric | None
+    held_out: list[HeldOut]
+    value: float
+    is_stand_in: bool = False
+    candidates: int = 1
+    estimate: Estimate | None = None
+
+    def followed(self) -> FollowedScore:
+        score, validation = self.scores[-1], self.validation
+        place = stop(score.site, "")
+        return FollowedScore(
+            location=place.location,
+            source=place.source,
+            model=score.trials[0].model.name,
+            metric=self.metric.label
+            if self.metric
+            else score.metric.replace("_", " ") or "by hand",
+            standing="training" if validation.is_training_score else validation.standing,
+            rows=len(np.unique(np.concatenate([each.rows for each in self.scores]))),
+            splits=max(len(self.scores), len(score.trials)),
+            candidates=max(self.candidates, score.candidates if score.is_cross_validated else 1),
+            estimate=self.estimate,
+            voided=self.examined is not None and bool(self.examined.examination.voiding),
+        )
+
+
+def entries_of(found: Findings, confidence: float) -> list[Entry]:
+    examined = {each.validation: each for each in found.examined}
+    entries: list[Entry] = []
+    for validation in found.board.validations[-4 * _MOST_SCORES :]:
+        own = examined.get(validation)
+        layout = layout_of(validation, own, found.board.sets, confidence)
+        by_metric: dict[Any, list[Entry]] = {}
+        for scores in _by_model(validation, found):
+            entry = _entry(validation, own, scores, layout, found)
+            by_metric.setdefault(entry.metric, []).append(entry)
+        for alike in by_metric.values():
+            if len(alike) > _MOST_CANDIDATES:
+                best = max(alike, key=lambda each: np.nan_to_num(each.value, nan=-np.inf))
+                best.candidates = len(alike)
+                alike = [best]
+            entries += alike
+    entries = sorted(entries, key=lambda each: each.scores[-1].order)[-_MOST_SCORES:]
+    for entry in entries:
+        entry.estimate = _estimate(entry)
+    return entries
+
+
+def _by_model(validation: Validation, found: Findings) -> list[list[Score]]:
+    """Put each model's folds together. Rows that are scored again start the next model."""
+    runs: list[list[Score]] = []
+    current: dict[Any, tuple[list[Score], set[Any]]] = {}
+    is_one_recipe = len(validation.splits) == len({s.trials[0].model for s in validation.scores})
+    for score in validation.scores:
+        if score.is_reported:
+            key = score.metric, "" if is_one_recipe else score.trials[0].model.settings
+            rows = found.board.tested(score)
+            if key not in current or rows in current[key][1] or len(score.trials) > 1:
+                current[key] = [], set()
+                runs.append(current[key][0])
+            current[key][0].append(score)
+            current[key][1].add(rows)
+    return runs
+
+
+def _entry(
+    validation: Validation,
+    own: Examined | None,
+    scores: list[Score],
+    layout: Layout,
+    found: Findings,
+) -> Entry:
+    first, entry = scores[0], Entry(validation, own, scores, layout, None, [], math.nan)
+    trained = [len(each.train or ()) for each in found.board.outcomes[first]]
+    if first.is_cross_validated:
+        if first.fold_values is not None:
+            metric = entry.metric = metrics.metric_named(first.metric, first.options)
+            folds = zip(first.trials, first.fold_values, trained, strict=False)
+            entry.held_out = [
+                metrics.of_fold(metric, v, layout.positions(t.rows), n) for t, v, n in folds
+            ]
+            entry.value = first.values[0]
+        return entry
+    readings = [metrics.reading_of(s, layout.positions(s.rows), trained[0]) for s in scores]
+    if readings[0] is not None:
+        entry.metric, entry.is_stand_in = readings[0].metric, readings[0].is_stand_in
+        entry.held_out = [
+            each.held_out for each in readings if each and each.metric == entry.metric
+        ]
+        entry.value = float(np.mean([each.score for each in entry.held_out]))
+        if len(first.trials) > 1 and sum(len(t.rows) for t in first.trials) == len(first.rows):
+            pooled = entry.held_out[0]
+            entry.held_out = [
+                _part(pooled, t.positions, n) for t, n in zip(first.trials, trained, strict=True)
+            ]
+    return entry
+
+
+def _part(pooled: HeldOut, positions: Array, n_train: int) -> HeldOut:
+    """Take one split out of predictions that were pooled over several."""
+    row_scores = None if pooled.row_scores is None else pooled.row_scores[positions]
+    score = pooled.rescore(positions) if pooled.rescore else math.nan
+    return HeldOut(rows=pooled.rows[positions], n_train=n_train, score=score, row_scores=row_scores)
+
+
+def _estimate(entry: Entry) -> Estimate | None:
+    if entry.metric is None or not entry.held_out:
+        return None
+    if entry.validation.is_training_score:
+        return _bare(entry, "It is a training score, and says nothing about new rows.")
+    try:
+        estimate = bounds.estimate(entry.held_out, entry.metric, entry.layout.design)
+    except InputError as error:
+        return _bare(entry, str(error))
+    if not math.isfinite(estimate.value):
+        return _bare(
+            entry, "The splits are too small to be scored one by one, so no range is given."
+        )
+    if (gap := entry.value - estimate.value) and not math.isclose(entry.value, estimate.value):
+        # A score of pooled predictions differs a little from the mean of its splits.
+        estimate = replace(
+            estimate,
+            value=entry.value,
+            low=estimate.low + gap,
+            high=estimate.high + gap,
+            alternatives=(),
+        )
+    return qualified(entry, estimate)
+
+
+def qualified(entry: Entry, estimate: Estimate) -> Estimate:
+    """Withdraw any guarantee that the run does not bear out, and name the estimate."""
+    score = entry.scores[-1]
+    if entry.validation.standing == "tuning":
+        reason = "It steered a choice, so it flatters; quote the score on untouched rows."
+        estimate = bounds.without_guarantee(estimate, reason)
+    elif any(trial.model.rows is None for trial in score.trials):
+        reason = "The model's training rows are unknown, so these may be among them."
+        estimate = bounds.without_guarantee(estimate, reason)
+    elif entry.examined is not None:
+        estimate = entry.examined.examination.qualified(estimate)
+    caveats = (*estimate.caveats, *[_STAND_IN][: entry.is_stand_in])
+    return replace(
+        estimate, name=f"{score.trials[0].model.name}, line {score.site.line}", caveats=caveats
+    )
+
+
+def _bare(entry: Entry, reason: str) -> Estimate:
+    assert entry.metric is not None
+    score = entry.scores[-1]
+    return Estimate(
+        value=entry.value,
+        low=-math.inf,
+        high=math.inf,
+        standard_error=None,
+        confidence=entry.layout.design.confidence,
+        method="no interval",
+        guaranteed=False,
+        metric=entry.metric,
+        name=f"{score.trials[0].model.name}, line {score.site.line}",
+        caveats=(reason,),
+    )
+
+
+def is_look(entry: Entry) -> bool:
+    """Folds, validation rows and training scores are no looks at a test set."""
+    validation = entry.validation
+    is_single = len({each.test for each in validation.splits}) == 1 and len(entry.held_out) == 1
+    is_final = validation.standing == "final" and validation.is_held_out
+    return is_single and is_final and entry.metric is not None and entry.estimate is not None

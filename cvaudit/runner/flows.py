@@ -1,0 +1,169 @@
+"""Describe the way to a score: the rows that were changed, and the columns that give it away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.records.flow import Feature, Flow, Lesson, RowChange, Selection
+from cvaudit.runner.lessons import named_columns, spread_out
+from cvaudit.runner.places import stop
+from cvaudit.runner.row_sets import RowSets
+from cvaudit.runner.validations import Outcome, Validation
+from cvaudit.trace.judging import covers
+from cvaudit.trace.lineage import Lineage, RowStep
+from cvaudit.wording import listed
+
+_FILLS = {"bfill", "backfill", "interpolate", "backward_fill", "fill_null"}
+_UNEVEN = 1.25
+
+
+def flow_of(
+    validation: Validation,
+    lessons: tuple[Lesson, ...],
+    selections: tuple[Selection, ...],
+    labels: pd.Series[Any] | None,
+    sets: RowSets,
+) -> Flow:
+    last = validation.outcomes[-1]
+    model, score = last.trial.model, last.score
+    cut = last.trial.prediction.features.cut or last.trial.cut or model.features.cut or model.site
+    is_in_sample = validation.is_training_score
+    shared = [
+        each.test.ids[each.train.holds(each.test.ids)]
+        for each in validation.splits
+        if each.trained_on and each.train is not None
+    ]
+    return Flow(
+        standing=validation.standing,
+        model=model.name,
+        split_at=stop(cut, "the rows are split"),
+        fitted_at=stop(model.site, f"{model.name} is fitted"),
+        scored_at=stop(score.site, "the score is computed"),
+        is_cross_validated=len({each.test for each in validation.splits}) > 1,
+        evaluated=len(sets.union(each.test for each in validation.splits)),
+        trained_on=len(np.unique(np.concatenate(shared))) if shared else 0,
+        is_only_training_score=is_in_sample,
+        lessons=() if is_in_sample else lessons,
+        row_changes=() if is_in_sample else tuple(_row_changes(validation, labels, sets)),
+        features=tuple(_features(validation, sets)),
+        selections=selections,
+    )
+
+
+def _row_changes(
+    validation: Validation, labels: pd.Series[Any] | None, sets: RowSets
+) -> Iterator[RowChange]:
+    seen: dict[Any, list[Any]] = {}
+    steps: dict[Any, set[RowStep]] = {}
+    for outcome in spread_out(validation.splits):
+        trained = outcome.trial.model.features.row_steps
+        tested = outcome.trial.prediction.features.row_steps
+        for step in trained | tested:
+            if step.kind == "filter" or (step.kind != "sampler" and step not in trained):
+                continue
+            if step.kind == "subsample" and step not in tested:
+                continue
+            rows = sets.union([sets.of(step.rows), sets.of(step.kept)])
+            if step.kind in ("repeat", "copy") and outcome.train is not None:
+                rows = sets.of(rows.ids[outcome.train.holds(rows.ids)])
+            key = step.site, step.name, step.kind
+            steps.setdefault(key, set()).add(step)
+            seen.setdefault(key, []).append(outcome.test.ids[rows.holds(outcome.test.ids)])
+    draws = [step for each in steps.values() for step in each if step.kind == "subsample"]
+    for (site, name, kind), found in sorted(seen.items(), key=lambda pair: pair[0][0].line):
+        yield RowChange(
+            name=name,
+            how=kind,
+            at=stop(site, f"{name} changes the rows"),
+            seen=len(np.unique(np.concatenate(found))),
+            shifts_classes=kind == "subsample"
+            and labels is not None
+            and _shifts_classes(steps[site, name, kind], draws, labels, sets),
+        )
+
+
+def _shifts_classes(
+    own: set[RowStep], draws: list[RowStep], labels: pd.Series[Any], sets: RowSets
+) -> bool:
+    """Whether rows were drawn class by class, at different rates."""
+    classes = labels.unique()
+    if not 1 < len(classes) <= 50:
+        return False
+    rates = dict.fromkeys(classes, 1.0)
+    is_by_class = False
+    for step in draws:
+        kept = labels.reindex(sets.of(step.kept).ids).dropna()
+        if step.groups is not None and len(kept):
+            rows = sets.sources.resolve(step.rows)
+            own_labels = labels.reindex(rows).groupby(step.groups)
+            if (own_labels.nunique() <= 1).all():
+                shares = pd.Series(sets.of(step.kept).holds(rows)).groupby(step.groups).mean()
+                rates |= dict(zip(own_labels.first(), shares, strict=True))
+                is_by_class |= step in own
+        elif len(kept) >= 5 and kept.nunique() == 1:
+            rates[kept.iloc[0]] *= len(step.kept) / len(step.rows)
+            is_by_class |= step in own
+    return is_by_class and max(rates.values()) > _UNEVEN * min(rates.values())
+
+
+def _features(validation: Validation, sets: RowSets) -> Iterator[Feature]:
+    found: dict[str, Feature] = {}
+    done: set[int] = set()
+    for outcome in spread_out(validation.outcomes):
+        model = outcome.trial.model
+        if id(model.features.columns) not in done:
+            done.add(id(model.features.columns))
+            for name, column in named_columns(model.features):
+                if column.influences or any(
+                    o.column == e.column for o in column.origins for e in model.label
+                ):
+                    if feature := _feature(name, column, outcome, sets):
+                        found.setdefault(name, feature)
+    yield from found.values()
+
+
+def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Feature | None:
+    model, tested = outcome.trial.model, outcome.trial.prediction.features
+    windows = sorted(
+        {each.step for each in column.influences if each.step.kind == "window"},
+        key=lambda step: (not step.looks_ahead, -step.site.line),
+    )
+    is_ahead = any(origin.reach > 0 for origin in column.origins)
+    is_ahead &= bool(windows) and windows[0].looks_ahead
+    if is_ahead and windows[0].name in _FILLS and not _is_in_time(outcome, sets):
+        is_ahead = False
+    holds_label = covers(column.origins, model.label) and (
+        tested.rows is None or covers(tested.whole.origins, outcome.trial.label or model.label)
+    )
+    # A simulation draws features from the label, and an encoding is judged by what it learned.
+    is_simulated = any(
+        (source := sets.sources.of(origin.source)).kind == "generated" and not source.is_frame
+        for origin in model.label
+    )
+    is_encoded = any(
+        covers(each.read, model.label)
+        and (each.step.groups is not None or each.step.kind != "statistic")
+        for each in column.influences
+    )
+    holds_label &= not is_encoded and (bool(windows) or not is_simulated)
+    if not (is_ahead or holds_label):
+        return None
+    site = windows[0].site if windows else column.made or model.features.picked or model.site
+    return Feature(
+        name=name,
+        at=stop(site, f"{name!r} is made" if windows or column.made else "the columns are chosen"),
+        label=listed(sorted({repr(o.column) for o in model.label if isinstance(o.column, str)})),
+        holds_label=holds_label,
+        looks_ahead=is_ahead,
+        window=windows[0].name if windows else "",
+    )
+
+
+def _is_in_time(outcome: Outcome, sets: RowSets) -> bool:
+    """Whether the order of the rows is time: they have dates, or the split follows it."""
+    is_forward = outcome.train is not None and outcome.train.ids[-1] < outcome.test.ids[0]
+    return bool(is_forward or sets.sources.dates_of(outcome.test.ids[:1]))

@@ -1,0 +1,166 @@
+"""Find what was learned on the way to a score, and how many evaluation rows it saw."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cvaudit.records import Array
+from cvaudit.records.flow import Lesson
+from cvaudit.rewrite import Site
+from cvaudit.runner.places import stop
+from cvaudit.runner.row_sets import RowSets
+from cvaudit.runner.validations import Outcome, Validation
+from cvaudit.trace.judging import covers
+from cvaudit.trace.lineage import WIDE, Data, Influence, Lineage, Step
+from cvaudit.trace.syntax import argument_of, subject_of
+
+_COUNTS = {"size", "count", "len", "value_counts", "nunique", "n_unique", "counts"}
+_MODULES = {"np", "pd", "pl", "numpy", "pandas", "stats", "sm", "scipy", "statistics"}
+_MOST_OUTCOMES = 400
+# One function that scales each of two or three parts by itself is no rule for each entity.
+_FEWEST_GROUPS = 5
+
+
+class Use(NamedTuple):
+    step: Step
+    role: Literal["value", "selection", "filter", "prediction"]
+    used: Site | None
+    column: str
+    reads_label: bool
+
+
+@dataclass
+class _Tally:
+    use: Use
+    steps: set[Step] = field(default_factory=set)
+    seen: list[Array] = field(default_factory=list)
+    columns: dict[str, None] = field(default_factory=dict)
+    mixes_sides: bool = False
+
+
+def lessons_of(validation: Validation, sets: RowSets) -> dict[Lesson, set[Step]]:
+    """Give each lesson with the steps behind it: one line's, however many folds ran it."""
+    tallies: dict[Any, _Tally] = {}
+    known: dict[Any, list[Use]] = {}
+    counted: set[Any] = set()
+    for outcome in spread_out(validation.outcomes):
+        for use in _uses(outcome, known):
+            step = use.step
+            key = step.site, step.name, use.role, use.reads_label
+            tally = tallies.setdefault(key, _Tally(use))
+            tally.columns[use.column] = None
+            if (key, step, outcome.test) in counted:
+                continue
+            counted.add((key, step, outcome.test))
+            tally.steps.add(step)
+            seen = sets.seen(sets.of(step.rows), outcome.test, through_parents=step.groups is None)
+            if len(seen):
+                tally.seen.append(seen)
+                tally.mixes_sides |= _mixes_sides(step, outcome, sets)
+    return {_lesson(tally, validation, sets): tally.steps for tally in tallies.values()}
+
+
+def spread_out(outcomes: list[Outcome]) -> list[Outcome]:
+    """Thin a long loop, whose turns are alike, keeping its last."""
+    return outcomes[::-1][:: 1 + len(outcomes) // _MOST_OUTCOMES][::-1]
+
+
+def named_columns(features: Data) -> Iterator[tuple[str, Lineage]]:
+    names = features.names
+    is_named = names is not None and len(names) == len(features.columns)
+    for number, column in enumerate(features.columns):
+        own = {origin.column for origin in column.origins} if len(column.origins) == 1 else set()
+        fallback = next((name for name in own if isinstance(name, str)), f"column {number}")
+        yield str(names[number]) if is_named else fallback, column
+
+
+def _uses(outcome: Outcome, known: dict[Any, list[Use]]) -> Iterator[Use]:
+    trial, model = outcome.trial, outcome.trial.model
+    labels = [label for label in (model.label, trial.label) if label]
+    for features in (model.features, trial.prediction.features):
+        key = id(features.columns), features.shared
+        if key not in known:
+            known[key] = list(_in_features(features, labels))
+        yield from known[key]
+    for row_step in model.features.row_steps & trial.prediction.features.row_steps:
+        for each in row_step.influences:
+            is_on_label = all(
+                any(covers(frozenset([o]), label) for label in labels) for o in each.read
+            )
+            if each.step.name not in _COUNTS and not (each.read and is_on_label):
+                if each.step.kind in ("statistic", "model", "transformer"):
+                    yield Use(each.step, "filter", row_step.site, "", reads_label=False)
+    for each in trial.after:
+        is_adjustment = each.step.kind in ("score", "model") and each.role != "selection"
+        if is_adjustment and each.read and each.step.score is not outcome.score:
+            yield Use(each.step, "prediction", each.used, "", reads_label=True)
+
+
+def _in_features(features: Data, labels: list[Any]) -> Iterator[Use]:
+    columns = [("", Lineage(influences=features.shared))]
+    columns += named_columns(features) if len(features.columns) <= WIDE else [("", features.whole)]
+    for name, column in columns:
+        by_step: dict[Step, list[Influence]] = {}
+        for each in column.influences:
+            by_step.setdefault(each.step, []).append(each)
+        for step, influences in by_step.items():
+            selections = [each for each in influences if each.role == "selection"]
+            if step.kind in ("window", "ranking") or (step.kind == "score" and not selections):
+                continue
+            # Scaling a series scales its lags and its label alike, and is no use of labels.
+            is_own = (
+                step.groups is None
+                and step.kind != "model"
+                and any(covers(column.origins, label, at_any_row=True) for label in labels)
+            )
+            reads_label = not is_own and all(
+                any(
+                    covers(
+                        each.read, label, at_any_row=not column.origins or step.groups is not None
+                    )
+                    for label in labels
+                )
+                for each in influences
+            )
+            role: Any = "selection" if selections else "value"
+            yield Use(step, role, (selections or influences)[0].used, name, reads_label)
+
+
+def _mixes_sides(step: Step, outcome: Outcome, sets: RowSets) -> bool:
+    """Whether training and evaluation rows were learned from together, or the latter alone."""
+    if outcome.train is None:
+        return True
+    rows = sets.sources.resolve(step.rows)
+    trained, tested = outcome.train.holds(rows), outcome.test.holds(rows)
+    if step.groups is None or len(step.groups) != len(rows):
+        return bool(trained.any())
+    return not trained.any() or bool(np.isin(step.groups[tested], step.groups[trained]).any())
+
+
+def _lesson(tally: _Tally, validation: Validation, sets: RowSets) -> Lesson:
+    use, step = tally.use, tally.use.step
+    parts = {sets.of(each.rows) for each in tally.steps}
+    is_grouped = step.groups is not None or len(parts) >= _FEWEST_GROUPS * min(
+        len(validation.splits), 2
+    )
+    verb = {"selection": "chooses columns", "filter": "sets the limits"}.get(use.role, "learns")
+    how: Any = step.kind
+    return Lesson(
+        name=step.name,
+        how=how,
+        role=use.role,
+        at=stop(step.site, f"{step.name} {verb}"),
+        used_at=None if use.used is None else stop(use.used, "its result is applied"),
+        subject=subject_of(step.site),
+        argument=argument_of(step.site, 0),
+        seen=len(np.unique(np.concatenate(tally.seen))) if tally.seen else 0,
+        reads_label=use.reads_label,
+        is_method=bool(step.site.name) and subject_of(step.site) not in _MODULES,
+        is_grouped=step.groups is not None,
+        keeps_to_groups=is_grouped and not tally.mixes_sides,
+        columns=tuple(name for name in tally.columns if name),
+    )

@@ -1,0 +1,1 @@
+"""Work out what each leak of a traced run adds to its score."""

@@ -1,0 +1,79 @@
+"""Follow what object identity cannot: names, small numbers, and the branches that they decide.
+
+`df.mode()[0]` is a string that the rest of the program shares, so it cannot be tagged. It is
+remembered under its statement and under the names it is assigned to, and is recognised there.
+"""
+
+import ast
+from collections.abc import Hashable
+from typing import Any
+
+from cvaudit.rewrite.sites import Site
+from cvaudit.trace.lineage import Data, Influence
+from cvaudit.trace.syntax import Surroundings
+
+_RETURNED = object()
+
+
+class Control:
+    def __init__(self) -> None:
+        self._values: dict[Hashable, dict[Site, tuple[Any, Data]]] = {}
+        self._tests: dict[ast.AST, dict[Site, frozenset[Influence]]] = {}
+        self._governed: dict[str, frozenset[Influence]] = {}
+        self.loops: dict[ast.AST, Data] = {}
+
+    def remember(self, site: Site, around: Surroundings, value: Any, data: Data) -> None:
+        places = (around.statement, *around.targets, *[_RETURNED][: around.is_returned])
+        for place in places:
+            self._values.setdefault(place, {})[site] = value, data
+
+    def visible(self, around: Surroundings) -> dict[int, Data]:
+        """Give the remembered values that an operation here may be handed, by their ids."""
+        if not self._values:
+            return {}
+        return {
+            id(value): data
+            for place in (*around.mentions, around.statement)
+            for value, data in self._values.get(place, {}).values()
+        }
+
+    def returned(self, value: Any) -> Data | None:
+        candidates = self._values.pop(_RETURNED, {}).values()
+        return next((data for known, data in candidates if known is value), None)
+
+    def begin(self, site: Site, around: Surroundings) -> None:
+        """Forget what this operation gave last time, and what the names it rebinds held."""
+        if self._values:
+            self._values.get(around.statement, {}).pop(site, None)
+            for name in around.targets:
+                self._values.get(name, {}).pop(site, None)
+        if around.condition is not None and self._tests:
+            self._tests.get(around.condition, {}).pop(site, None)
+
+    def assigned(self, site: Site, around: Surroundings) -> None:
+        if around.is_assigned and not around.guards:
+            for name in around.targets:
+                self._governed.pop(name, None)
+
+    def tested(self, site: Site, around: Surroundings, influences: frozenset[Influence]) -> None:
+        if around.condition is not None and influences:
+            self._tests.setdefault(around.condition, {})[site] = influences
+            self._governed.update(dict.fromkeys(around.governed, influences))
+
+    def guarding(self, around: Surroundings) -> frozenset[Influence]:
+        """Give the influences on whether this operation ran."""
+        found: set[Influence] = set()
+        for guard in around.guards:
+            found.update(*self._tests.get(guard, {}).values())
+            if (looped := self.loops.get(guard)) is not None and looped.rows is None:
+                found.update(looped.influences)
+        return frozenset(found)
+
+    def governing(self, around: Surroundings) -> frozenset[Influence]:
+        """Give the influences on which values the names that it reads were left with."""
+        known = self._governed
+        return frozenset().union(*(known[name] for name in around.mentions if name in known))
+
+    def close(self, around: Surroundings) -> None:
+        for guard in around.guards:
+            self._tests.pop(guard, None)

@@ -1,0 +1,171 @@
+"""What the code around an operation says about it: who takes its result, and what governs it."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cvaudit.rewrite.sites import Site
+
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.Module)
+_JUMPS = (ast.Continue, ast.Break)
+_LONGEST_TEXT = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """The syntax around a site.
+
+    Attributes
+    ----------
+    statement
+        The statement or lambda that it is part of.
+    targets, is_assigned
+        The names that the statement binds, and whether it binds them to this very result.
+    mentions
+        The names that the operation reads.
+    condition, governed
+        The test that it is part of, and the names that are assigned depending on that test.
+    guards
+        The tests and loops that decide whether it runs.
+    steers
+        Whether its truth value picks what the program keeps, as opposed to what it prints.
+    """
+
+    statement: ast.AST
+    targets: tuple[str, ...]
+    is_assigned: bool
+    is_returned: bool
+    mentions: tuple[str, ...]
+    condition: ast.AST | None
+    governed: tuple[str, ...]
+    guards: tuple[ast.AST, ...]
+    steers: bool
+
+
+def surroundings(site: Site) -> Surroundings:
+    path = list(_ancestors(site))
+    statement = next(node for node in path if isinstance(node, ast.stmt | ast.Lambda))
+    inside = path[: path.index(statement) + 1]
+    condition, owner = next(
+        (
+            (child, parent)
+            for child, parent in zip(inside, inside[1:], strict=False)
+            if child in _tests_of(parent)
+        ),
+        (None, None),
+    )
+    outcome = getattr(statement, "body" if isinstance(statement, ast.Lambda) else "value", None)
+    gives_outcome = outcome is site.node or (
+        isinstance(outcome, ast.IfExp) and site.node in (outcome.body, outcome.orelse)
+    )
+    read = site.node.iter if isinstance(site.node, ast.For | ast.AsyncFor) else site.node
+    if site.kind.startswith("store"):
+        read = statement
+    governed = tuple(_assigned_under(owner)) if isinstance(owner, ast.If | ast.While) else ()
+    return Surroundings(
+        statement=statement,
+        targets=tuple(_bound_by(statement)),
+        is_assigned=gives_outcome and isinstance(statement, ast.Assign | ast.AnnAssign),
+        is_returned=gives_outcome and isinstance(statement, ast.Return | ast.Lambda),
+        mentions=tuple({name for node in ast.walk(read) if (name := _name_of(node))}),
+        condition=condition,
+        governed=governed,
+        guards=tuple(_guards(path)),
+        steers=_steers(owner, path),
+    )
+
+
+def text_of(node: ast.AST | None) -> str:
+    """Give an expression as the user might have typed it, if it is short enough to quote."""
+    text = ast.unparse(node) if node is not None else ""
+    return text if len(text) <= _LONGEST_TEXT and "\n" not in text else ""
+
+
+def subject_of(site: Site) -> str:
+    """Give the name that a call's result goes to, or else the name of what it was called on."""
+    node = site.node
+    while isinstance(node, ast.Call | ast.Attribute):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return text_of(node)
+
+
+def argument_of(site: Site, position: int) -> str:
+    arguments = site.node.args if isinstance(site.node, ast.Call) else []
+    return text_of(arguments[position]) if position < len(arguments) else ""
+
+
+def _ancestors(site: Site) -> Iterator[ast.AST]:
+    node: ast.AST | None = site.node
+    while node is not None:
+        yield node
+        node = site.unit.parents.get(node)
+
+
+def _tests_of(node: ast.AST | None) -> list[ast.expr]:
+    if isinstance(node, ast.If | ast.While | ast.IfExp):
+        return [node.test]
+    return node.ifs if isinstance(node, ast.comprehension) else []
+
+
+def _name_of(node: ast.AST) -> str:
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _bound_by(statement: ast.AST) -> Iterator[str]:
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        for target in targets:
+            for node in ast.walk(target):
+                if isinstance(getattr(node, "ctx", None), ast.Store) and _name_of(node):
+                    yield _name_of(node)
+
+
+def _assigned_under(owner: ast.AST) -> Iterator[str]:
+    for node in ast.walk(owner):
+        if isinstance(node, ast.Assign):
+            yield from _bound_by(node)
+
+
+def _guards(path: list[ast.AST]) -> Iterator[ast.AST]:
+    if isinstance(path[0], _COMPREHENSIONS):
+        yield from (test for each in path[0].generators for test in each.ifs)
+        return
+    for child, parent in zip(path, path[1:], strict=False):
+        if isinstance(parent, ast.If | ast.While) and child is not parent.test:
+            yield parent.test
+        elif isinstance(parent, ast.For) and child is not parent.iter:
+            yield parent
+        block = getattr(parent, "body", None)
+        if isinstance(block, list) and child in block:
+            for earlier in block[: block.index(child)]:
+                if isinstance(earlier, ast.If) and isinstance(earlier.body[-1], _JUMPS):
+                    yield earlier.test
+        if isinstance(parent, _SCOPES):
+            return
+
+
+def _steers(owner: ast.AST | None, path: list[ast.AST]) -> bool:
+    if isinstance(owner, ast.IfExp):
+        return not (_is_text(owner.body) and _is_text(owner.orelse)) or isinstance(
+            path[path.index(owner) + 1], ast.Assign | ast.Subscript
+        )
+    if isinstance(owner, ast.If | ast.While):
+        return any(
+            isinstance(node, ast.Break)
+            or (isinstance(node, ast.Assign | ast.Return) and not _is_verdict(node.value))
+            for node in ast.walk(owner)
+        )
+    return isinstance(owner, ast.comprehension)
+
+
+def _is_text(node: ast.AST | None) -> bool:
+    is_string = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return is_string or isinstance(node, ast.JoinedStr)
+
+
+def _is_verdict(node: ast.AST | None) -> bool:
+    """A message, a flag or an exit status reports on the scores, and keeps no candidate."""
+    return node is None or isinstance(node, ast.Constant | ast.JoinedStr)

@@ -1,0 +1,179 @@
+"""The tracer: hand each operation to its library's rules, and keep what they find."""
+
+from __future__ import annotations
+
+from collections import deque
+from itertools import count
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import pandas as pd
+
+from cvaudit.errors import PluginError
+from cvaudit.records import Array
+from cvaudit.registry import plugins
+from cvaudit.rewrite import current_calls
+from cvaudit.rewrite.sites import Site
+from cvaudit.trace import containers, recovery, unknown
+from cvaudit.trace.control import Control
+from cvaudit.trace.lineage import Data, Step
+from cvaudit.trace.operation import Operation, Rules
+from cvaudit.trace.scores import Choice, Score
+from cvaudit.trace.sources import Sources
+from cvaudit.trace.syntax import Surroundings, surroundings
+from cvaudit.trace.tags import Tags
+from cvaudit.trace.values import CONTAINERS, digest, is_pandas, names_of
+
+_PLAIN = frozenset({int, float, str, bool, type(None), range, slice, bytes, complex})
+_KEPT_CELLS = 8_000_000
+_LARGE = 50_000
+# A callback does the same for every row or group, so its first runs tell all.
+_CALLBACK_RUNS = 40
+_MOST_RETURNS = 5_000
+
+
+class Tracer:
+    """Watches one run. What it saw is in `scores`, `choices` and `blind_spots`."""
+
+    def __init__(self) -> None:
+        self.sources = Sources()
+        self.tags = Tags()
+        self.control = Control()
+        self.scores: list[Score] = []
+        self.choices: list[Choice] = []
+        self.blind_spots: dict[tuple[Site | None, str], None] = {}
+        self.clock = count()
+        self.steps: WeakValueDictionary[Any, Step] = WeakValueDictionary()
+        self.handed_out: deque[Data] = deque(maxlen=6)
+        self.notes: dict[Any, Any] = {}
+        self._around: dict[Site, Surroundings] = {}
+        self._rules: dict[str, Rules | None] = {}
+        self._kept: dict[tuple[int, Any], Array] = {}
+        self._kept_cells = 0
+
+    def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
+        if self._are_plain(operands) and self._are_plain(list(keywords.values())):
+            return None
+        op = Operation.of(self, site, operands, keywords)
+        op.scores_before = len(self.scores)
+        rules = self._rules_for(op.library)
+        if rules and rules.before:
+            rules.before(op)
+        if op.library == "builtins" and not op.concerned:
+            return None
+        return op if op.library or not self._are_plain(op.values) else None
+
+    def after(
+        self, site: Site, operands: list[Any], keywords: dict[str, Any], result: Any, note: Any
+    ) -> bool:
+        around = self.around(site)
+        op = note or Operation.of(self, site, operands, keywords)
+        op.result, op.keywords = result, keywords
+        self.control.begin(site, around)
+        rules = self._rules_for(op.library)
+        if not (rules and rules.after(op)) and not containers.follow(op):
+            unknown.follow(op)
+        self.control.assigned(site, around)
+        if not op.concerned:
+            return False
+        given = op.given if op.given is not None else self.tags.get(result)
+        if given is None:
+            return True
+        if around.condition is not None:
+            self.control.tested(site, around, given.influences)
+        if given.rows is not None and len(given.rows) >= _LARGE:
+            self.tags.sweep()
+        return self._report_to_caller(op, given)
+
+    def lost(self, site: Site | None, reason: str) -> None:
+        self.blind_spots[site, reason] = None
+
+    def release(self) -> None:
+        """Let go of the user's objects."""
+        self.tags.clear()
+        self.notes.clear()
+        self.handed_out.clear()
+        self.control = Control()
+
+    def around(self, site: Site) -> Surroundings:
+        if site not in self._around:
+            self._around[site] = surroundings(site)
+        return self._around[site]
+
+    def calls(self) -> list[Operation]:
+        """The followed calls that are now in progress, outermost first."""
+        return [note for _, _, note in current_calls() if isinstance(note, Operation)]
+
+    def label(self, op: Operation, value: Any, data: Data) -> Data:
+        """Tag a value, with the labels that it has now."""
+        if is_pandas(value):
+            has_rows = data.rows is not None
+            names = names_of(value) if value.ndim == 2 else None if has_rows else value.index
+            data = data.but(row_labels=value.index, names=names)
+        elif (names := names_of(value)) is not None:
+            data = data.but(names=names, row_labels=None)
+        elif isinstance(value, np.ndarray):
+            data = data.but(names=None, row_labels=None)
+        self.tags.set(value, data)
+        op.concerned = True
+        return data
+
+    def current(self, op: Operation, value: Any, data: Data) -> Data:
+        """Catch up with a pandas object that was changed in place out of sight."""
+        is_same = value.index is data.row_labels and (
+            value.ndim == 1 or value.columns is data.names
+        )
+        if is_same or data.rows is None:
+            return data
+        return self.label(op, value, recovery.realigned(op, value, data))
+
+    def recovered(self, op: Operation, value: Any) -> Data | None:
+        data = recovery.handed_out(op, value)
+        return None if data is None else self.label(op, value, data)
+
+    def gathered(self, op: Operation, container: Any, own: Data | None) -> Data | None:
+        return containers.gathered(op, container, own)
+
+    def keep(self, values: Array, *, always: bool = False) -> Array | None:
+        """Store labels or predictions once, however often they are scored, within a budget."""
+        key = digest(values), values.shape
+        if key not in self._kept:
+            if self._kept_cells + values.size > _KEPT_CELLS and not always:
+                return None
+            self._kept[key] = values
+            self._kept_cells += values.size
+        return self._kept[key]
+
+    def _are_plain(self, values: list[Any]) -> bool:
+        known = self.tags.known
+        return all(
+            (type(value) in _PLAIN or type(value).__name__ == "builtin_function_or_method")
+            and id(value) not in known
+            for value in values
+        )
+
+    def _rules_for(self, library: str) -> Rules | None:
+        if library not in self._rules:
+            self._rules[library] = None
+            try:
+                self._rules[library] = plugins().first_answer("cvaudit_trace", library=library)[1]
+            except PluginError as error:
+                self.lost(None, str(error))
+        return self._rules[library]
+
+    def _report_to_caller(self, op: Operation, given: Data) -> bool:
+        """Tell a library call, such as `apply`, what the user's callback gives it."""
+        callers = [call for call in self.calls() if call is not op]
+        caller = next((call for call in reversed(callers) if call.library), None)
+        if caller is None:
+            return True
+        if op.around.is_returned and callers[-1] is caller and len(caller.returns) < _MOST_RETURNS:
+            caller.returns.append(given)
+        if not isinstance(caller.memo, recovery.Callbacks) or caller.memo.is_tireless:
+            return True
+        caller.memo.last = given
+        runs = caller.memo.runs
+        runs[op.site] += 1
+        is_column = isinstance(op.result, pd.Series) and not caller.memo.by_group
+        return runs[op.site] <= _CALLBACK_RUNS or is_column or isinstance(op.result, CONTAINERS)

@@ -1,0 +1,96 @@
+"""What a fit leaves behind, and what transforming or predicting with it gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvaudit import trace
+from cvaudit.trace import Data, Influence, Lineage, Model, Operation, Prediction, Score
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The `detail` of a fitted estimator.
+
+    `learned` shapes what it transforms, and `after` what its model predicts. `used` has the
+    positions of the columns that it reads, if not all. `search` is the score that tuned it.
+    """
+
+    rows: Any
+    learned: frozenset[Influence] = frozenset()
+    model: Model | None = None
+    after: frozenset[Influence] = frozenset()
+    used: list[int] | None = None
+    chosen_by: frozenset[Influence] = frozenset()
+    search: Score | None = None
+
+
+def fit_of(op: Operation, estimator: Any) -> Fit | None:
+    data = op.tag(estimator)
+    return data.detail if data is not None and isinstance(data.detail, Fit) else None
+
+
+def fitted(op: Operation, fit: Fit) -> Data:
+    """Describe a fitted estimator. Its attributes, such as `coef_`, are what it learned."""
+    influences = set(fit.learned)
+    if (model := fit.model) is not None and model.rows is not None:
+        step = trace.Step("model", model.name, model.site, model.rows)
+        influences.add(Influence(step, model.label))
+    return trace.statistic(influences).but(detail=fit)
+
+
+def as_input(op: Operation, data: Data, fit: Fit | None = None) -> Data:
+    """Describe features as a model receives them. Others' predictions are then features too."""
+    if fit is not None and fit.used is not None and len(data.columns) > max(fit.used, default=0):
+        data = data.but(columns=tuple(data.columns[at] for at in fit.used), names=None)
+    if fit is not None and fit.chosen_by:
+        data = data.but(shared=data.shared | fit.chosen_by)
+    if not data.whole.predictions:
+        return data
+    return data.each(
+        lambda column: column.influenced(trace.as_features(op, column.predictions))._replace(
+            predictions=frozenset()
+        )
+    )
+
+
+def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: Any) -> Model:
+    """Describe a model that is fitted here. A row is known by its label, if the two differ."""
+    rows, is_stacked = features.rows, bool(features.whole.predictions)
+    features = as_input(op, features)
+    if labels is not None and labels.rows is not None and rows is not None:
+        if ahead := trace.offset(op, rows, labels.rows):
+            rows, features = labels.rows, trace.moved(features, -ahead)
+    truth = None if labels is None else op.tracer.keep(trace.as_numpy(y))
+    label = frozenset() if labels is None else labels.whole.origins
+    return Model(name, op.site, rows, features, label, truth, is_stacked=is_stacked)
+
+
+def predicted(op: Operation, fit: Fit, features: Data | None) -> Data:
+    assert fit.model is not None
+    inputs = Data() if features is None else as_input(op, features, fit)
+    prediction = Prediction(fit.model, op.site, inputs.rows, inputs)
+    lineage = Lineage(influences=fit.after, predictions=frozenset([prediction]))
+    return inputs.uniform(lineage).but(shared=frozenset())
+
+
+def unseen(op: Operation, name: str) -> Fit:
+    """Stand in for a model that was fitted before the run, or where it was not followed."""
+    op.blind(f"{name} was not fitted in sight, so its training rows are unknown")
+    return Fit(None, model=Model(name, op.site, None, Data(), settings=name))
+
+
+def stop_early(op: Operation, fit: Fit, watched: list[tuple[Data | None, Any]], stops: bool) -> Fit:
+    """Record that each round of training was scored on these features and labels."""
+    found = []
+    for features, y in watched:
+        if features is not None and features.rows is not None:
+            guess = np.empty((len(features.rows), 0))
+            op.give(predicted(op, fit, features), guess)
+            found.append(trace.score(op, y, guess, candidates=2, is_reported=False))
+    scores = [score for score in found if score is not None]
+    if stops:
+        for score in scores:
+            trace.choose(op, [score], "stopping round")
+    return fit if not scores else Fit(**{**vars(fit), "search": scores[-1]})
