@@ -17,15 +17,16 @@ def noise(n_rows):
 models = [
     DecisionTreeClassifier(splitter="random", random_state=seed).fit(X, y) for seed in range(LOOKS)
 ]
-best = max(models, key=lambda model: model.score(X_test, y_test))
 
-errors = best.predict(X_test) != y_test
-as_if_once = cvaudit.interval(errors)
-counted = cvaudit.interval(errors, looks=LOOKS)
-true_error = 1 - best.score(X_new, y_new)
+# A real project leaves the ledger on, so that the count carries over to other scripts and days.
+test = cvaudit.Holdout(X_test, y_test, ledger="off")
+estimates = test.score_batch(models)
+best, counted = max(zip(models, estimates, strict=True), key=lambda pair: pair[1].value)
+as_if_once = cvaudit.Holdout(X_test, y_test, ledger="off").score(best)
+true_accuracy = best.score(X_new, y_new)
 
-print(f"The best of {LOOKS} models of pure noise has a test error rate of {counted.value:.2f}.")
+print(f"The best of {LOOKS} models of pure noise has a test accuracy of {counted.value:.2f}.")
 print(f"As if it were the only one tried: {as_if_once.low:.2f} to {as_if_once.high:.2f}")
-print(f"Counting all {LOOKS} looks: {counted.low:.2f} to {counted.high:.2f}")
-print(f"On new rows: {true_error:.2f}")
-print("Count every look. Even that holds only if no model was built from an earlier test score.")
+print(f"Counting all {counted.looks} looks: {counted.low:.2f} to {counted.high:.2f}")
+print(f"On new rows: {true_accuracy:.2f}")
+print("Count every look. That range holds only because no model was built from an earlier score.")

@@ -62,9 +62,9 @@ def test_only_forward_splits_speak_for_the_next_month(run):
 
 def test_a_worn_out_test_set_misleads_until_the_looks_are_counted(run):
     shown = run("worn_out_test_set")
-    assert shown.true_error == pytest.approx(0.5, abs=0.015)
-    assert not covers(shown.as_if_once, shown.true_error)
-    assert covers(shown.counted, shown.true_error)
+    assert shown.true_accuracy == pytest.approx(0.5, abs=0.015)
+    assert not covers(shown.as_if_once, shown.true_accuracy)
+    assert covers(shown.counted, shown.true_accuracy)
     assert "Counting all 100 looks" in shown.printed
 
 

@@ -31,7 +31,7 @@ def read_predictions(
     """Take predictions as numbers, as classes, or as a probability or score of each class."""
     values = _lined_up(given, rows.data)
     is_numeric = values.dtype.kind in "biuf"
-    is_whole = not is_numeric or bool((values % 1 == 0).all())
+    is_whole = values.dtype.kind != "f" or bool((values == np.floor(values)).all())
     if classify is None:
         classify = _classifies(values, pd.Series(rows.data.labels), scoring, is_whole=is_whole)
     if not classify:

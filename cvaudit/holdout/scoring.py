@@ -11,6 +11,7 @@ from cvaudit.engine.anatomy import tag
 from cvaudit.engine.failures import Unscorable
 from cvaudit.engine.scorers import build_scorer
 from cvaudit.errors import FitError, InputError
+from cvaudit.holdout.predictions import GivenPredictions
 from cvaudit.holdout.rows import Rows
 from cvaudit.records import Array, HeldOut, Metric, Split
 from cvaudit.tables.containers import fresh
@@ -56,7 +57,9 @@ def score_model(model: Any, data: Dataset, scoring: Any, pos_label: Any) -> Scor
     X = _in_its_column_order(model, data.X)
     try:
         method = scorer.method_of(model) if scorer.methods else "predict"
-        output = np.asarray(getattr(model, method)(fresh(X)))
+        # A model may write into its input, which has yet to be fingerprinted.
+        given = None if isinstance(model, GivenPredictions) else fresh(X)
+        output = np.asarray(getattr(model, method)(given))
         response = scorer.response(output, method, model, data) if scorer.methods else None
         if response is None:
             score = scorer.of_model(model, fresh(X), data, rows)

@@ -30,10 +30,22 @@ class Matcher:
 
         One column is not enough, since unrelated tables have the same row numbers and dates.
         """
-        pairs = self._counterparts(sketch)
         majority = min(sketch.width, self.table.width, MOST_COLUMNS) / 2
+        pairs = self._counterparts(sketch, by_counts=sketch.rows == self.table.rows)
         if sketch.rows == self.table.rows and self._has_same_cells(sketch, pairs, majority):
             return sketch.rows
+        shared = self._shared_by_bands(sketch, pairs, majority)
+        if shared == sketch.rows or sketch.rows != self.table.rows:
+            return shared
+        # The rows differ, so any columns with equal counts had them by chance.
+        others = self._counterparts(sketch, by_counts=False)
+        return (
+            shared
+            if others == pairs
+            else max(shared, self._shared_by_bands(sketch, others, majority))
+        )
+
+    def _shared_by_bands(self, sketch: Sketch, pairs: dict[int, Column], majority: float) -> float:
         by_column: dict[int, float] = {}
         for band in sketch.bands:
             if all(number in pairs for number in band.columns):
@@ -42,9 +54,12 @@ class Matcher:
                     return shared
                 by_column |= dict.fromkeys(band.columns, shared)
         agreeing = [shared for shared in by_column.values() if shared]
-        return statistics.median(agreeing) if len(agreeing) > majority else 0.0
+        # Of a selection of the sketch's own columns, those that can tell rows apart decide.
+        named = [c for n, c in pairs.items() if c.name and c.name == sketch.columns[n].name]
+        is_selection = len(named) >= self.table.width and len(agreeing) == len(by_column) > 0
+        return statistics.median(agreeing) if len(agreeing) > majority or is_selection else 0.0
 
-    def _counterparts(self, sketch: Sketch) -> dict[int, Column]:
+    def _counterparts(self, sketch: Sketch, *, by_counts: bool) -> dict[int, Column]:
         """Pair the sketch's columns with the table's, the surest pairs first."""
         offers = []
         for number, theirs in enumerate(sketch.columns):
@@ -53,7 +68,7 @@ class Matcher:
                 ours = self.table.columns[position]
                 likeness = (
                     bool(ours.name) and ours.name == theirs.name,
-                    ours.signature == theirs.signature,
+                    by_counts and ours.signature == theirs.signature,
                     count / max(len(theirs.values), min(ours.distinct, len(theirs.values) + 1)),
                     -abs(position - theirs.position),
                 )
@@ -73,10 +88,11 @@ class Matcher:
             for number, ours in pairs.items()
             if ours.signature == sketch.columns[number].signature
         ]
+        is_whole = len(equal) == min(sketch.width, self.table.width)
         telling = [
             ours.distinct - 1
             for ours, theirs in equal
-            if ours.distinct >= _FEWEST_TELLING_VALUES
+            if ours.distinct >= (3 if is_whole else _FEWEST_TELLING_VALUES)
             or (ours.name and ours.name == theirs.name)
             or ours.position == theirs.position
         ]

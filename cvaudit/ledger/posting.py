@@ -32,7 +32,7 @@ class Posting:
         metric, disclosure = metric_text(look.metric), look.disclosure
         value = shown_score(look.held_out, look.metric, look.design, disclosure)
         alike = [e for e in self.entries if e.predictions == pairing.digest]
-        alike = [e for e in alike if pairing.matches(_pairing_of(e))]
+        alike = [e for e in alike if pairing.matches(Pairing.loads(e.predictions, e.pairings))]
         if look.baseline:
             baselines = [entry for entry in self.entries if entry.baseline]
             if alike or any(entry.model == look.model for entry in baselines):
@@ -96,7 +96,7 @@ class Posting:
             run=run,
             batch=self.batch,
             predictions=pairing.digest,
-            pairings=" ".join(f"{code:x}" for code in sorted(pairing.columns)),
+            pairings=pairing.dumps(),
             metric=metric_text(look.metric),
             value=float(value) if math.isfinite(value) else None,
             spread=spread,
@@ -113,10 +113,6 @@ class Posting:
         self.connection.execute(schema.scores.insert(), {**fields, "test_set": self.test_set})
         self.entries.append(entry)
         return entry
-
-
-def _pairing_of(entry: Entry) -> Pairing:
-    return Pairing(entry.predictions, frozenset(int(code, 16) for code in entry.pairings.split()))
 
 
 def _is_same(stored: float | None, value: float) -> bool:

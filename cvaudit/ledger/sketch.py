@@ -1,7 +1,7 @@
 """Fingerprints of a test set and of predictions on it, whose size does not grow with the table.
 
 Stored fingerprints are compared with new ones for ever, so nothing that decides their bits, here
-or in `cells`, may change within a format.
+or in `cells`, `codes` and `texts`, may change within a format.
 """
 
 import json
@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvaudit.ledger.cells import Cells, mixed
+from cvaudit.ledger.cells import Cells
+from cvaudit.ledger.codes import mixed
 from cvaudit.records import Array
 
 MOST_COLUMNS = 48
@@ -64,15 +65,32 @@ class Sketch(NamedTuple):
 
 
 class Pairing(NamedTuple):
-    """Predictions: a digest of them alone, and one of them beside each of a few columns."""
+    """Predictions: a digest of them alone, and one of them beside each of a few columns.
+
+    `row_order` and `order` digest the rows and the predictions in the order given.
+    """
 
     digest: str
+    row_order: int
+    order: int
     columns: frozenset[int]
+
+    def dumps(self) -> str:
+        """Write all but the digest."""
+        return " ".join(f"{code:x}" for code in (self.row_order, self.order, *sorted(self.columns)))
+
+    @classmethod
+    def loads(cls, digest: str, text: str) -> "Pairing":
+        row_order, order, *columns = (int(code, 16) for code in text.split())
+        return cls(digest, row_order, order, frozenset(columns))
 
     def matches(self, other: "Pairing") -> bool:
         """Whether the same rows got the same predictions, though one table has more columns."""
         if self.digest != other.digest:
             return False
+        # Only their places tell equal rows apart.
+        if self.row_order == other.row_order:
+            return self.order == other.order
         cut = [max(each.columns) for each in (self, other) if len(each.columns) == _MOST_PAIRINGS]
         limit = min(cut, default=math.inf)
         ours, theirs = ({code for code in each.columns if code <= limit} for each in (self, other))
@@ -92,9 +110,14 @@ class Table:
     @cached_property
     def digest(self) -> str:
         """Equal for the same cells, in any order of rows and columns."""
-        factors = mixed(np.array(self.signatures, dtype=np.uint64)) | np.uint64(1)
-        hashes = np.einsum("c,cr->r", factors, self.codes)
-        return f"{self.rows:x}-{int(mixed(hashes).sum()):016x}"
+        rows = int(self._row_hashes.sum(dtype=np.uint64))
+        cells = int(mixed(np.array(self.signatures, dtype=np.uint64)).sum())
+        return f"{self.rows:x}-{rows:x}-{cells:x}"
+
+    @cached_property
+    def _row_hashes(self) -> Array:
+        factors = mixed(np.array(self.signatures, dtype=np.uint64)).astype(np.uint32) | np.uint32(1)
+        return mixed(np.einsum("c,cr->r", factors, self.codes))
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -176,4 +199,5 @@ class Table:
             hashes = mixed(hashes ^ codes)
         digest = f"{int(hashes.sum(dtype=np.uint64)):x}"
         beside = np.einsum("cr,r->c", self.codes, hashes | np.uint32(1))
-        return Pairing(digest, frozenset(sorted(set(mixed(beside).tolist()))[:_MOST_PAIRINGS]))
+        columns = frozenset(sorted(set(mixed(beside).tolist()))[:_MOST_PAIRINGS])
+        return Pairing(digest, zlib.crc32(self._row_hashes.data), zlib.crc32(hashes.data), columns)

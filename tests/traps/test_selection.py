@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
-from cvaudit import InputError, audit, interval, nested_cv
+from cvaudit import Holdout, InputError, ReuseWarning, audit, interval, nested_cv
 
 
 class SignOfColumn(ClassifierMixin, BaseEstimator):
@@ -77,6 +77,15 @@ def test_counting_the_looks_widens_the_winners_interval_to_cover_chance(guesses)
     winner = errors[:, errors.mean(axis=0).argmin()]
 
     assert interval(winner).high < 0.5 < interval(winner, looks=100).high
+
+
+def test_the_ledger_counts_the_looks_that_nobody_did(guesses):
+    X, y = guesses
+    with pytest.warns(ReuseWarning):
+        tried = [Holdout(X[100:], y[100:]).score_predictions((x > 0) * 1) for x in X[100:].T]
+
+    winner = max(tried[1:], key=lambda estimate: estimate.value)
+    assert winner.low < 0.5 < winner.value
 
 
 def test_models_tried_earlier_are_a_stated_blind_spot(signal):
