@@ -1,13 +1,13 @@
-"""Say the verdict, and how far each score can be trusted, for terminal and HTML alike."""
+"""Say the verdict, and how far each score can be trusted, for every format alike."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from cvaudit.records import Finding
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
+    from cvaudit.records import Finding
     from cvaudit.report.report import Report
 
 VOID = "not trustworthy"
@@ -15,6 +15,10 @@ VOID = "not trustworthy"
 _NO_WIN = {
     "not shown": "the model is not shown to beat the baseline",
     "worse": "the model does worse than the baseline",
+}
+_CUT_SHORT = {
+    "crashed": "The program crashed, so only what it did until then was checked.",
+    "interrupted": "The program was interrupted, so only what it did until then was checked.",
 }
 
 
@@ -27,25 +31,31 @@ class Headline(NamedTuple):
 
 
 def headline(report: Report) -> Headline:
-    """Sum up the audit."""
-    tally = check_tally(report)
-    if report.verdict == "failed":
-        return Headline("bad", _failure(report), f"{_to_fix(report)} {tally}")
-    if report.verdict == "inconclusive":
-        return Headline("caution", "The audit could not vouch for this score.", tally)
-    no_win = _NO_WIN.get(report.baseline.outcome) if report.baseline else None
-    if any(map(_is_serious, report.findings)):
-        claim = f"No leak was proven, but there are warnings{f', and {no_win}' if no_win else ''}."
-        return Headline("caution", claim, tally)
-    if no_win:
-        return Headline("caution", f"No leak was found, but {no_win}.", tally)
-    win = ", and the model beats the baseline" if report.baseline else ""
-    return Headline("good", f"No leak was found{win}.", tally)
+    """Sum up the report. The score without its leaks leads, unless the program was cut short."""
+    tone, claim = _judged(report)
+    repaired = report.measurement.repaired if report.measurement else None
+    sentences = [
+        _CUT_SHORT.get(report.run.ending) if report.run else None,
+        repaired.headline if repaired else None,
+        claim,
+        _to_fix(report),
+        _waived(report),
+        None if report.run else check_tally(report),
+    ]
+    first, *rest = filter(None, sentences)
+    return Headline(tone, first, " ".join(rest))
+
+
+def is_voided(report: Report) -> bool:
+    """Tell whether a finding leaves the score to quote without meaning."""
+    if report.run:
+        return report.run.quoted is not None and report.run.quoted.voided
+    return bool(report.validations) and report.validations[-1].voided
 
 
 def warning(report: Report) -> str:
     """Give the sentence that must come before the estimate to quote, if there is one."""
-    if report.validations and report.validations[-1].voided:
+    if is_voided(report):
         return "Do not quote this score: it may look better than the model really is."
     return ""
 
@@ -60,23 +70,68 @@ def check_tally(report: Report) -> str:
     return f"Checks: {', '.join(parts)}."
 
 
+def to_fix(report: Report) -> list[Finding]:
+    """Give the errors and warnings that nobody has waived."""
+    return [each for each in report.findings if standing(each) in ("error", "warning")]
+
+
+def standing(finding: Finding) -> str:
+    """Give a finding's severity, or "waived"."""
+    return finding.severity if finding.waiver is None else "waived"
+
+
+def _judged(report: Report) -> tuple[Literal["good", "caution", "bad"], str]:
+    if report.verdict == "failed":
+        return "bad", _failure(report)
+    if report.verdict == "inconclusive" or (report.run and report.run.ending != "finished"):
+        return "caution", _doubt(report)
+    no_win = _NO_WIN.get(report.baseline.outcome) if report.baseline else None
+    also = f", and {no_win}" if no_win else ""
+    if any(each.severity != "info" and each.waiver is not None for each in report.findings):
+        rest = ", but there are warnings" if to_fix(report) else ""
+        return "caution", f"No leak was proven beyond what is waived{rest}{also}."
+    if to_fix(report):
+        return "caution", f"No leak was proven, but there are warnings{also}."
+    if no_win:
+        return "caution", f"No leak was found, but {no_win}."
+    win = ", and the model beats the baseline" if report.baseline else ""
+    return "good", f"No leak was found{win}."
+
+
+def _doubt(report: Report) -> str:
+    if report.run is None:
+        return "The audit could not vouch for this score."
+    if any(check.status == "crashed" for check in report.checks):
+        return "A check crashed, so a leak may have been missed."
+    if not report.run.scores:
+        return "No score was seen, so nothing can be vouched for."
+    if all(score.standing == "training" for score in report.run.scores):
+        return "Only training scores were seen, and they say nothing about new rows."
+    if report.run.ending != "finished":
+        return "Nothing can be vouched for."
+    return "No held-out score could be followed back to its training rows."
+
+
 def _failure(report: Report) -> str:
-    if warning(report):
+    if is_voided(report):
         return "This score cannot be trusted."
     if report.extras_from and any(each.voided for each in report.validations):
         return "The cross-validated score cannot be trusted. The test set's is beside it."
     if len(report.validations) > 1 and any(each.voids_guarantee for each in report.findings):
         return "Your split's score cannot be trusted. A sound estimate is beside it."
-    if {each.kind for each in report.findings if _is_serious(each)} == {"test-reuse"}:
+    if report.run is None and {each.kind for each in to_fix(report)} == {"test-reuse"}:
         return "The test set has been used for too many models."
     return "The validation has flaws to fix before you rely on it."
 
 
 def _to_fix(report: Report) -> str:
-    serious = [finding for finding in report.findings if _is_serious(finding)]
+    serious = to_fix(report)
     kinds = listed(dict.fromkeys(finding.kind for finding in serious))
-    return f"{counted(len(serious), 'finding')} to fix ({kinds})." if serious else ""
+    is_due = serious and report.verdict == "failed"
+    return f"{counted(len(serious), 'finding')} to fix ({kinds})." if is_due else ""
 
 
-def _is_serious(finding: Finding) -> bool:
-    return finding.severity != "info"
+def _waived(report: Report) -> str:
+    waived = [finding.kind for finding in report.findings if finding.waiver is not None]
+    kinds = listed(dict.fromkeys(waived))
+    return f"{counted(len(waived), 'finding')} waived ({kinds})." if waived else ""

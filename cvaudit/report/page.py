@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from cvaudit.report import charts, curve, judgement, phrases, pictures, reuse
+from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse
 from cvaudit.report.text import capitalised, printable, shortened
 from cvaudit.wording import counted
 
@@ -85,7 +85,12 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        say=phrases, pictures=pictures, reuse=reuse, VOID=judgement.VOID, counted=counted
+        say=phrases,
+        pictures=pictures,
+        reuse=reuse,
+        looks=looks,
+        VOID=judgement.VOID,
+        counted=counted,
     )
     environment.filters.update(capitalised=capitalised, shortened=shortened)
     return environment

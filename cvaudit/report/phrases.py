@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cvaudit.records import (
     DataSummary,
     Diagnostics,
+    Effect,
     Estimate,
     Finding,
     Measure,
@@ -15,6 +16,7 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.records.measurement import Claim
 from cvaudit.report.text import capitalised, shortened
 from cvaudit.wording import counted, listed
 
@@ -27,6 +29,9 @@ SKIPPED = "Left out"
 TITLES = {
     "estimate": "Estimate",
     "findings": "Findings",
+    "scores": "Scores followed",
+    "claim": "The claimed score",
+    "strongest": "The strongest columns",
     "history": "Test-set history",
     "scorecard": "Other metrics",
     "search": "Search",
@@ -35,6 +40,7 @@ TITLES = {
     "checks": "Checks",
     "notes": "Notes",
     "blind_spots": "What this audit cannot see",
+    "run_blind_spots": "Blind spots",
 }
 RULES = {"best": "Best score", "one_se": "1-SE rule", "refit": "Own refit rule"}
 
@@ -133,24 +139,49 @@ def period(ends: tuple[str, str]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
+def statement(estimate: Estimate) -> str:
+    """Give an estimate's confidence statement, which promises nothing if it has no interval."""
+    if math.isfinite(estimate.low) or math.isfinite(estimate.high):
+        return str(estimate)
+    value = f"{capitalised(estimate.metric.label)} is {estimate.spoken()[0]}, with no range."
+    return " ".join([value, *estimate.caveats])
+
+
 def finding_facts(finding: Finding, metric: Metric | None) -> list[Fact]:
-    """Give what follows a finding's message: where, how much, and the fix."""
+    """Give what follows a finding's message and its lines: how much, the fix, and any waiver."""
     facts = []
-    if finding.location:
-        facts.append(("Where", f"{finding.location.file}:{finding.location.line}"))
-    if effect := finding.effect:
-        reported, repaired = (
-            metric.spoken(value) if metric else value
-            for value in (effect.reported, effect.repaired)
-        )
-        size = (
-            f"The score is {reported:.3g} as written and {repaired:.3g} once repaired: "
-            f"optimistic by {effect.low:.3g} to {effect.high:.3g}."
-        )
-        facts.append(("Effect", size))
-    elif finding.severity != "info":
+    if finding.effect:
+        facts.append(("Effect", effect_statement(finding.effect, metric)))
+    elif finding.severity != "info" and "not measured" not in finding.message:
         facts.append(("Effect", "The effect on the score was not measured."))
-    return [*facts, ("Fix", finding.fix)]
+    facts.append(("Fix", finding.fix))
+    if finding.waiver is not None:
+        facts.append(("Waived", finding.waiver or "No reason was given."))
+    return facts
+
+
+def effect_statement(effect: Effect, metric: Metric | None) -> str:
+    """Give an effect's own sentence. One from a plugin may have numbers only."""
+    reported, repaired = (
+        metric.spoken(value) if metric else value for value in (effect.reported, effect.repaired)
+    )
+    return effect.statement or (
+        f"The score is {reported:.3g} as written and {repaired:.3g} once repaired: "
+        f"optimistic by {effect.low:.3g} to {effect.high:.3g}."
+    )
+
+
+def mistakes(claim: Claim) -> list[Fact]:
+    """Give each mistake that was tried on a claim, with what came of it."""
+    return [
+        (
+            capitalised(each.description) + (f" ({each.reason})" if each.score is None else ""),
+            "not tried"
+            if each.score is None
+            else score(each.score, claim.sound) + (", matches" if each.reproduces else ""),
+        )
+        for each in claim.mistakes
+    ]
 
 
 def data_facts(data: DataSummary) -> list[Fact]:

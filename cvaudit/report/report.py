@@ -20,7 +20,6 @@ from cvaudit.records import (
 )
 from cvaudit.records.measurement import Measurement
 from cvaudit.records.run import RunSummary
-from cvaudit.report import json_format, page, terminal
 from cvaudit.report.files import FilePath, write_text
 from cvaudit.report.text import printable
 from cvaudit.wording import counted
@@ -98,16 +97,24 @@ class Report:
 
     def to_json(self, path: FilePath | None = None) -> str:
         """Give the whole report as JSON, with scikit-learn's signs, and write it to any `path`."""
+        from cvaudit.report import json_format
+
         return _delivered(json_format.render(self), path)
 
     def to_html(self, path: FilePath | None = None) -> str:
         """Give the report as one self-contained page, and write it to any `path`."""
+        from cvaudit.report import page
+
         return _delivered(page.render(self), path)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        from cvaudit.report import terminal
+
         return terminal.lines(self, console, options)
 
     def __str__(self) -> str:
+        from cvaudit.report import terminal
+
         return terminal.render(self)
 
     def __repr__(self) -> str:

@@ -1,33 +1,12 @@
-"""Lay out the history of a test set: its latest scores, and how the bound widened."""
+"""Draw the history of a test set: its scores, and how the bound widened."""
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
 
 from cvaudit.records import History, PastScore
-from cvaudit.records.diagnostics import figure
 from cvaudit.report.plots import Height, Plot
 from cvaudit.report.scale import Scale, Tick, spread
-
-
-class ScoreRow(NamedTuple):
-    """A past score in words."""
-
-    look: str
-    when: str
-    model: str
-    score: str
-    where: str
-
-
-def title(history: History) -> str:
-    return "This run's test set" if history.ledger == "off" else f"Test set {history.test_set}"
-
-
-def latest(history: History, most: int) -> list[ScoreRow]:
-    """Word the last `most` scores."""
-    return [_row(score) for score in history.scores[-most:]]
 
 
 def plots(history: History, most: int) -> list[Plot]:
@@ -91,18 +70,3 @@ def _ends(score: PastScore, margin: float) -> list[float]:
     low = low if metric.lowest is None else max(low, metric.lowest)
     high = high if metric.highest is None else min(high, metric.highest)
     return [metric.spoken(low), metric.spoken(high)]
-
-
-def _row(score: PastScore) -> ScoreRow:
-    value = "undefined" if score.value is None else figure(score.metric.spoken(score.value))
-    places = [
-        f"{score.location.file}:{score.location.line}" if score.location else None,
-        score.commit and f"commit {score.commit[:8]}",
-    ]
-    return ScoreRow(
-        look=f"{score.look:,}",
-        when=f"{score.when[:16].replace('T', ' ')} UTC",
-        model=score.model,
-        score=f"{score.metric.label} {value}",
-        where=", ".join(filter(None, places)),
-    )

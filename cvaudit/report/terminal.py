@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from cvaudit.records import CheckResult, History, SearchSummary
-from cvaudit.report import judgement, phrases, reuse
-from cvaudit.report.text import capitalised, printable
+from cvaudit.records import CheckResult, Finding, History, SearchSummary
+from cvaudit.records.run import RunSummary
+from cvaudit.report import judgement, looks, phrases, runs
+from cvaudit.report.blocks import STYLES, bullets, facts, grid, indented, text
+from cvaudit.report.text import capitalised
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -21,26 +21,33 @@ if TYPE_CHECKING:
 
 _WIDTH = 88
 _MOST_SCORES = 5
+_MOST_FOLLOWED = 16
 _EXTRAS = ("scorecard", "search", "diagnostics")
-_STYLES = {
-    **dict.fromkeys(["good", "passed"], "green"),
-    **dict.fromkeys(["caution", "warning", "crashed"], "yellow"),
-    **dict.fromkeys(["bad", "error", "flagged"], "red"),
-    "info": "cyan",
-    "not applicable": "dim",
-}
 
 
 def render(report: Report) -> str:
     """Give the report as wrapped plain text."""
-    console = Console(file=io.StringIO(), width=_WIDTH, force_jupyter=False, legacy_windows=False)
-    return "\n".join(line.plain for line in lines(report, console, console.options))
+    return _plain(_layout(report))
 
 
 def lines(report: Report, console: Console, options: ConsoleOptions) -> Iterator[Text]:
     """Give the styled lines that fit this console, without the spaces that pad rich's tables."""
+    return _fitted(_layout(report), console, options)
+
+
+def finding_text(finding: Finding, report: Report) -> str:
+    """Give one finding as wrapped plain text."""
+    return _plain(Group(*_finding(finding, report)))
+
+
+def _plain(layout: Group) -> str:
+    console = Console(file=io.StringIO(), width=_WIDTH, force_jupyter=False, legacy_windows=False)
+    return "\n".join(line.plain for line in _fitted(layout, console, console.options))
+
+
+def _fitted(layout: Group, console: Console, options: ConsoleOptions) -> Iterator[Text]:
     options = options.update(width=min(_WIDTH, options.max_width), height=None)
-    for segments in console.render_lines(_layout(report), options, pad=False):
+    for segments in console.render_lines(layout, options, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
         yield line
@@ -49,142 +56,204 @@ def lines(report: Report, console: Console, options: ConsoleOptions) -> Iterator
 def _layout(report: Report) -> Group:
     headline = judgement.headline(report)
     verdict = f"{report.verdict.upper()}: {headline.claim}"
-    parts: list[RenderableType] = [
-        _text(verdict, f"bold {_STYLES[headline.tone]}"),
-        _text(headline.detail),
-    ]
-    sections: dict[str, list[RenderableType]] = {
+    parts: list[RenderableType] = [text(verdict, f"bold {STYLES[headline.tone]}")]
+    if headline.detail:
+        parts.append(text(headline.detail))
+    sections = _run_sections(report, report.run) if report.run else _audit_sections(report)
+    for name, body in sections.items():
+        if body:
+            title = phrases.sourced(phrases.TITLES[name], report.extras_from * (name in _EXTRAS))
+            parts += [Text(), text(title, "bold"), indented(*body)]
+    return Group(*parts)
+
+
+def _audit_sections(report: Report) -> dict[str, list[RenderableType]]:
+    return {
         "estimate": list(_estimate(report)),
-        "findings": list(_findings(report)),
+        "claim": list(_claim(report)),
+        "findings": list(_findings(report)) or [text(phrases.NO_FINDINGS)],
+        "strongest": list(_strongest(report)),
         "history": [
             part for each in report.histories for part in history_parts(each, _MOST_SCORES)
         ],
         "scorecard": list(_scorecard(report)),
         "search": list(_search(report.search)) if report.search else [],
         "diagnostics": list(_diagnostics(report)),
-        "data": [_facts(phrases.data_facts(report.data))],
+        "data": [facts(phrases.data_facts(report.data))] if report.data else [],
         "checks": list(_checks(report)),
-        "notes": _bullets(report.notes),
-        "blind_spots": _bullets(report.blind_spots),
+        "notes": bullets(report.notes),
+        "blind_spots": bullets(report.blind_spots),
     }
-    for name, body in sections.items():
-        if body:
-            title = phrases.sourced(phrases.TITLES[name], report.extras_from * (name in _EXTRAS))
-            parts += [Text(), _text(title, "bold"), _indented(*body)]
-    return Group(*parts)
+
+
+def _run_sections(report: Report, run: RunSummary) -> dict[str, list[RenderableType]]:
+    """This is printed after every script, so it leaves the detail to the page."""
+    tally = judgement.check_tally(report).removeprefix("Checks: ")
+    crashes = [f"{c.name} crashed. {c.reason}" for c in report.checks if c.status == "crashed"]
+    return {
+        "findings": list(_findings(report)),
+        "scores": list(_scores(report, run)),
+        "claim": list(_claim(report)),
+        "strongest": list(_strongest(report)),
+        "history": [text(looks.summary(each)) for each in report.histories],
+        "checks": [text(tally), *(text(each, "yellow") for each in crashes)],
+        "notes": bullets(report.notes),
+        "run_blind_spots": bullets(report.blind_spots),
+    }
+
+
+def _scores(report: Report, run: RunSummary) -> Iterator[RenderableType]:
+    shown = runs.shown_scores(run, _MOST_FOLLOWED)
+    for score in shown:
+        style = "red" if runs.standing(score) == judgement.VOID else ""
+        yield Text("  ").join([text(str(score.location), "dim"), text(runs.figure(score), style)])
+        yield indented(text(f"{runs.standing(score)}; {runs.basis(score)}", "dim"))
+    if left_out := len(run.scores) - len(shown):
+        yield text(f"… and {counted(left_out, 'more score')}, in the JSON report", "dim")
+    if run.quoted and (estimate := run.quoted.estimate):
+        yield Text()
+        if warning := judgement.warning(report):
+            yield text(warning, "bold red")
+        where = f"At {run.quoted.location}: " if len(run.scores) > 1 else ""
+        yield text(f"{where}{phrases.statement(estimate)} {estimate.assumptions}")
+
+
+def _claim(report: Report) -> Iterator[RenderableType]:
+    if report.measurement and (claim := report.measurement.claim):
+        yield text(claim.statement, "" if claim.within else "yellow")
+        if tried := phrases.mistakes(claim):
+            yield facts((outcome, description) for description, outcome in tried)
+
+
+def _strongest(report: Report) -> Iterator[RenderableType]:
+    if report.measurement and (strongest := report.measurement.strongest):
+        yield text(strongest.question)
+        yield from bullets(column.statement for column in strongest.columns)
 
 
 def _estimate(report: Report) -> Iterator[RenderableType]:
     if not report.validations:
-        yield _text(phrases.NO_ESTIMATE)
+        yield text(phrases.NO_ESTIMATE)
         return
     quoted = report.validations[-1]
     if warning := judgement.warning(report):
-        yield _text(warning, "bold red")
-    yield _text(str(quoted.estimate))
+        yield text(warning, "bold red")
+    yield text(str(quoted.estimate))
     if baseline := report.baseline:
-        yield _text(baseline.statement, "" if baseline.outcome == "better" else "yellow")
-    yield _text(quoted.population)
+        yield text(baseline.statement, "" if baseline.outcome == "better" else "yellow")
+    yield text(quoted.population)
     yield Text()
     metric = quoted.estimate.metric
-    facts = [("Metric", f"{metric.label}, {phrases.direction(metric)}")]
+    pairs = [("Metric", f"{metric.label}, {phrases.direction(metric)}")]
     if len(report.validations) == 1:
-        facts.append(("Splits", quoted.description))
+        pairs.append(("Splits", quoted.description))
     else:
         for validation in report.validations:
             void = f", {judgement.VOID}" if validation.voided else ""
             summary = f"{phrases.brief(validation.estimate)}{void}; {validation.description}"
-            facts.append((phrases.validation_name(validation), summary))
+            pairs.append((phrases.validation_name(validation), summary))
     if baseline:
         summary = f"{phrases.brief(baseline.estimate)}; {baseline.name}"
-        facts.append(("Baseline", phrases.sourced(summary, report.extras_from)))
-    yield _facts(facts)
+        pairs.append(("Baseline", phrases.sourced(summary, report.extras_from)))
+    yield facts(pairs)
 
 
 def _findings(report: Report) -> Iterator[RenderableType]:
-    if not report.findings:
-        yield _text(phrases.NO_FINDINGS)
-    metric = report.estimate.metric if report.estimate else None
     for position, finding in enumerate(report.findings):
         if position:
             yield Text()
-        yield _text(f"{finding.severity}: {finding.kind}", f"bold {_STYLES[finding.severity]}")
-        yield _indented(
-            _facts([("What", finding.message), *phrases.finding_facts(finding, metric)])
-        )
+        yield from _finding(finding, report)
+
+
+def _finding(finding: Finding, report: Report) -> Iterator[RenderableType]:
+    standing = judgement.standing(finding)
+    yield text(f"{standing}: {finding.kind}", f"bold {STYLES[standing]}")
+    rows: list[tuple[RenderableType, ...]] = [(text("What", "dim"), text(finding.message))]
+    path = runs.stops(finding, report.run)
+    at_fault = [stop for stop in path if stop.location == finding.location][:1]
+    scored = [stop for stop in path if stop.location == finding.scored_at != finding.location]
+    for label, stops in (("Where", at_fault), ("Scored", scored[-1:])):
+        for stop in stops if standing != "info" or label == "Where" else ():
+            source = [indented(text(stop.source, "cyan"))] if stop.source else []
+            rows.append((text(label, "dim"), Group(text(str(stop.location)), *source)))
+    metric = report.estimate.metric if report.estimate else None
+    rows += [
+        (text(name, "dim"), text(fact)) for name, fact in phrases.finding_facts(finding, metric)
+    ]
+    yield indented(grid(rows))
 
 
 def history_parts(history: History, most: int) -> Iterator[RenderableType]:
     """Give a test set's use, what it can still promise, and its last `most` scores."""
-    yield _text(f"{reuse.title(history)}: {history.statement} {history.promise}")
-    rows = reuse.latest(history, most)
+    yield text(looks.summary(history))
+    rows = looks.latest(history, most)
     if left_out := len(history.scores) - len(rows):
-        yield _indented(_text(f"… {counted(left_out, 'earlier score')}", "dim"))
-    facts = [
+        yield indented(text(f"… {counted(left_out, 'earlier score')}", "dim"))
+    pairs = [
         (f"look {row.look}", "; ".join(filter(None, [row.score, row.model, row.when, row.where])))
         for row in rows
     ]
-    if facts:
-        yield _indented(_facts(facts))
+    if pairs:
+        yield indented(facts(pairs))
 
 
 def _scorecard(report: Report) -> Iterator[RenderableType]:
     if not (report.validations and (scorecard := report.scorecard)):
         return
     if judgement.warning(report):
-        yield _text(phrases.SHARED_FLAW, "red")
-    facts = []
+        yield text(phrases.SHARED_FLAW, "red")
+    pairs = []
     names_by_reason: dict[str, list[str]] = {}
     for measure in scorecard:
         if estimate := measure.estimate:
-            text = f"{estimate.spoken()[0]} ({phrases.measure_range(estimate)})"
-            facts.append((phrases.measure_name(measure), text))
+            value = f"{estimate.spoken()[0]} ({phrases.measure_range(estimate)})"
+            pairs.append((phrases.measure_name(measure), value))
         else:
             names_by_reason.setdefault(measure.reason, []).append(measure.label)
-    yield _facts(facts)
+    yield facts(pairs)
     sentences = [f"No {listed(n, last='or')}. {why}" for why, n in names_by_reason.items()]
     sentences += [
         scorecard.statement,
         scorecard.calibration.statement if scorecard.calibration else "",
     ]
-    if text := " ".join(filter(None, sentences)):
-        yield _text(text)
+    if words := " ".join(filter(None, sentences)):
+        yield text(words)
 
 
 def _diagnostics(report: Report) -> Iterator[RenderableType]:
     if report.diagnostics is None:
         return
     if judgement.warning(report):
-        yield _text(phrases.SHARED_FLAW, "red")
+        yield text(phrases.SHARED_FLAW, "red")
     for position, (_, title, record) in enumerate(report.diagnostics.sections()):
         if position:
             yield Text()
-        yield _text(title, "bold")
+        yield text(title, "bold")
         if isinstance(record, str):
-            yield _indented(_text(f"{phrases.SKIPPED}. {record}", "dim"))
+            yield indented(text(f"{phrases.SKIPPED}. {record}", "dim"))
         else:
-            yield _indented(*map(_text, str(record).split("\n")))
+            yield indented(*map(text, str(record).split("\n")))
 
 
 def _search(search: SearchSummary) -> Iterator[RenderableType]:
-    yield _text(phrases.search_statement(search))
-    facts = []
+    yield text(phrases.search_statement(search))
+    pairs = []
     for choice in phrases.choices(search):
         rule = phrases.RULES[choice.rule] + (" (used)" if choice.used else "")
-        facts.append((rule, choice.params))
-        facts.append(("", f"in the search {choice.search_score}; nested {choice.nested}"))
-    yield _facts(facts)
+        pairs.append((rule, choice.params))
+        pairs.append(("", f"in the search {choice.search_score}; nested {choice.nested}"))
+    yield facts(pairs)
     if search.one_se_note:
-        yield _text(search.one_se_note)
+        yield text(search.one_se_note)
 
 
 def _checks(report: Report) -> Iterator[RenderableType]:
     if report.checks:
-        yield _grid(
+        yield grid(
             (
-                _text(check.status, _STYLES[check.status]),
-                _text(check.name),
-                _text(_outcome(check), "dim"),
+                text(check.status, STYLES[check.status]),
+                text(check.name),
+                text(_outcome(check), "dim"),
             )
             for check in report.checks
         )
@@ -194,28 +263,3 @@ def _outcome(check: CheckResult) -> str:
     # A description says what holds when the check passes, so it would deny a finding.
     usual = check.description if check.status == "passed" else "See the findings."
     return capitalised(check.reason or usual)
-
-
-def _bullets(sentences: tuple[str, ...]) -> list[RenderableType]:
-    rows = [(Text("-"), _text(sentence)) for sentence in sentences]
-    return [_grid(rows, gap=1)] if rows else []
-
-
-def _facts(facts: Iterable[phrases.Fact]) -> Table:
-    return _grid((_text(label, "dim"), _text(text)) for label, text in facts)
-
-
-def _grid(rows: Iterable[tuple[Text, ...]], gap: int = 2) -> Table:
-    grid = Table.grid(padding=(0, gap, 0, 0))
-    for row in rows:
-        grid.add_row(*row)
-    return grid
-
-
-def _indented(*body: RenderableType) -> Padding:
-    return Padding(Group(*body), (0, 0, 0, 2), expand=False)
-
-
-def _text(text: str, style: str = "") -> Text:
-    """Every string goes through here: rich reads no markup or emoji codes in a Text."""
-    return Text(printable(text), style, overflow="fold")
