@@ -5,10 +5,12 @@ the best of three.
 """
 
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +84,14 @@ def record(path, rows, guess):
     Ledger(path).record(rows, [look(guess, guess == rows.y.to_numpy())])
 
 
+def wear_out(path):
+    """Move every look to the newest test set, as recording them there would take minutes."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(
+            "UPDATE cvaudit_scores SET test_set = (SELECT max(id) FROM cvaudit_test_sets)"
+        )
+
+
 def score(path, X, y, guess):
     cvaudit.Holdout(X, y, ledger=path, max_looks=9).score_predictions(guess)
 
@@ -95,16 +105,20 @@ with tempfile.TemporaryDirectory() as name:
 
     filled, copy, csv = folder / "filled.db", folder / "copy.db", folder / "test.csv"
     fill(filled, test_sets=int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
-    print(f"{'table':<10} read_csv  new rows  known rows  Holdout, new rows")
+    print(f"{'table':<10} read_csv  new rows  known rows  worn rows  Holdout, new rows")
     for kind in KINDS:
         table(kind, ROWS).to_csv(csv, index=False)
         rows, times = pd.read_csv(csv), []
         X, y = rows.drop(columns="y"), rows.y
         for _ in range(3):
-            first, second = rng.integers(2, size=(2, ROWS))
+            first, second, third = rng.integers(2, size=(3, ROWS))
             shutil.copy(filled, copy)
             times.append([seconds(pd.read_csv, csv)])
             times[-1] += [seconds(record, copy, rows, guess) for guess in (first, second)]
+            wear_out(copy)
+            times[-1].append(seconds(record, copy, rows, third))
             shutil.copy(filled, copy)
             times[-1].append(seconds(score, copy, X, y, first))
-        print("{:<10} {:8.2f} {:9.2f} {:11.2f} {:18.2f}".format(kind, *np.min(times, axis=0)))
+        print(
+            "{:<10} {:8.2f} {:9.2f} {:11.2f} {:10.2f} {:18.2f}".format(kind, *np.min(times, axis=0))
+        )

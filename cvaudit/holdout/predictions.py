@@ -40,12 +40,13 @@ def read_predictions(
         return GivenPredictions("r2", predict=values.astype(float)), rows.for_task(classify=False)
 
     has_numbers = rows.data.labels.dtype.kind in "biuf"
-    is_known = bool(pd.Series(values.ravel()).isin(pd.unique(rows.data.labels)).all())
+    distinct = pd.Series(pd.unique(values.ravel()))
+    is_known = bool(distinct.isin(pd.unique(rows.data.labels)).all())
     wants_labels = _made(scoring) is None or _made(scoring)._response_method == "predict"
     if values.ndim == 1 and (
         is_known or not is_numeric or (is_whole and has_numbers and wants_labels)
     ):
-        data = rows.for_task(classify=True, more_labels=values, pos_label=pos_label)
+        data = rows.for_task(classify=True, more_labels=distinct, pos_label=pos_label)
         assert data.classes is not None
         classes = np.sort(data.classes)
         outputs = {"predict": values}
@@ -105,7 +106,7 @@ def _classifies(values: Array, y: pd.Series, scoring: Any, *, is_whole: bool) ->
     function = getattr(_made(scoring), "_score_func", None)
     if facts := FACTS.get(getattr(function, "__name__", "")):
         return facts.of == "classes"
-    if values.ndim > 1 or y.dtype.kind not in "biuf" or y.nunique() <= 2:
+    if values.ndim > 1 or y.dtype.kind not in "biuf" or y.isin([y.min(), y.max()]).all():
         return True
     repeats = y.nunique() <= len(y) / 2 and bool(pd.Series(values).isin(y).all())
     return is_whole and (looks_like_classes(y) or repeats)

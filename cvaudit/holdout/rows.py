@@ -34,8 +34,8 @@ class Rows:
         y = pd.Series(self.data.y)
         if not classify:
             return replace(self.data, target=numeric_target(y))
-        unseen = pd.Series(more_labels).drop_duplicates()
-        unseen = unseen[~unseen.astype(object).isin(y.drop_duplicates().astype(object))]
+        unseen = pd.Series(more_labels)
+        unseen = unseen[~unseen.astype(object).isin(y.unique().tolist())]
         labels = pd.Series([*y.tolist(), *unseen.tolist()]) if len(unseen) else y
         target, classes = class_target(labels, pos_label)
         return replace(self.data, target=target[: len(y)], classes=classes)

@@ -1,6 +1,6 @@
 """Score a fitted model on the test rows, ready for the ledger."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from cvaudit.errors import FitError, InputError
 from cvaudit.holdout.predictions import GivenPredictions
 from cvaudit.holdout.rows import Rows
 from cvaudit.records import Array, HeldOut, Metric, Split
-from cvaudit.tables.containers import fresh
+from cvaudit.tables.containers import fresh, take
 from cvaudit.tables.dataset import Dataset
 from cvaudit.tables.target import looks_like_classes
 from cvaudit.wording import cause_of, option
@@ -74,6 +74,15 @@ def score_model(model: Any, data: Dataset, scoring: Any, pos_label: Any) -> Scor
     except Exception as error:
         raise FitError(f"The model failed on the test rows: {cause_of(error)}") from error
     held_out = scorer.held_out(score, response, data, Split(rows[:0], rows))
+    if response is None:
+        # The user's own scorer takes the model, so each resample has to be predicted again.
+        def rescore(chosen: Array) -> float:
+            try:
+                return scorer.of_model(model, take(X, chosen), data, chosen)
+            except Unscorable:
+                return np.nan
+
+        held_out = replace(held_out, rescore=rescore)
     predictions = output if response is None or method == "predict" else response
     return Scored(data, scorer.metric, held_out, predictions)
 

@@ -109,6 +109,17 @@ def test_any_container_is_scored_and_checked(data, container):
     assert test.findings == []
 
 
+def test_a_scorer_of_the_users_own_gets_an_approximate_range(data):
+    (X, y), model = (each.to_numpy() for each in data.test), data.tree()
+    del model.feature_names_in_
+
+    own = Holdout(X, y).score(model, lambda model, X, y: np.mean(model.predict(X) == y))
+
+    exact = Holdout(X, y).score(model)
+    assert (own.low, own.high) == pytest.approx((exact.low, exact.high), abs=0.01)
+    assert (own.guaranteed, exact.looks) == (False, 1)
+
+
 def test_a_test_set_may_lack_a_class_that_the_model_knows(data):
     X, y = (each[data.test[1] == 1] for each in data.test)
     model = data.tree()
