@@ -105,6 +105,7 @@ class Flow:
 
     standing: Standing
     model: str
+    columns_at: Stop
     split_at: Stop
     fitted_at: Stop
     scored_at: Stop

@@ -88,7 +88,7 @@ def _by_model(validation: Validation, found: Findings) -> list[list[Score]]:
     current: dict[Any, tuple[list[Score], set[Any]]] = {}
     is_one_recipe = len(validation.splits) == len({s.trials[0].model for s in validation.scores})
     for score in validation.scores:
-        if score.is_reported:
+        if score.is_reported and not score.is_presumed:
             key = score.metric, "" if is_one_recipe else score.trials[0].model.settings
             rows = found.board.tested(score)
             if key not in current or rows in current[key][1] or len(score.trials) > 1:

@@ -34,6 +34,8 @@ def labels_of(validation: Validation, sets: RowSets) -> pd.Series[Any] | None:
         truth = outcome.trial.truth
         if truth is not None and truth.ndim == 1 and outcome.trial.model.whole is None:
             scored[id(truth)] = pd.Series(truth, resolve(outcome.trial.rows))
+    if not fitted and (own := _source_labels(validation, sets)) is not None:
+        return own
     sides = [pd.concat(side.values()) for side in (fitted, scored) if side]
     if not sides:
         return None
@@ -43,6 +45,26 @@ def labels_of(validation: Validation, sets: RowSets) -> pd.Series[Any] | None:
         sides = [side.rank(method="dense") if is_few else side.rank(pct=True) for side in sides]
     labels = pd.concat(sides).dropna()
     return labels[~labels.index.duplicated()].sort_index()
+
+
+def _source_labels(validation: Validation, sets: RowSets) -> pd.Series[Any] | None:
+    """Give the label's own column, for a model whose fitting did not show its labels."""
+    origins = validation.outcomes[-1].trial.label
+    if len(origins) != 1 or (origin := next(iter(origins))).reach:
+        return None
+    table = sets.sources.of(origin.source).table()
+    name = next(
+        (n for n in (origin.column, _name(origin), "X") if table is not None and n in table), None
+    )
+    if table is None or name is None:
+        return None
+    labels = (
+        table[name].dropna().set_axis(sets.sources.resolve(table[name].dropna().index.to_numpy()))
+    )
+    used = sets.union(
+        rows for each in validation.splits for rows in (each.train, each.test) if rows
+    )
+    return labels[used.holds(labels.index.to_numpy()) & ~labels.index.duplicated()].sort_index()
 
 
 def evidence_of(
@@ -70,7 +92,8 @@ def evidence_of(
     is_opaque = any(source.settled and not source.is_frame for source in _sources(known, sets))
     y = labels.loc[known]
     # The label's own column is judged by where it flows, not by how well it predicts itself.
-    table = table.drop(columns=[n for n in table if _is_label(n, table[n], y, label, used)])
+    surely = {_name(origin) for origin in origins if origin.reach >= 0 and origin.exact}
+    table = table.drop(columns=[n for n in table if _is_label(n, table[n], y, label, surely)])
     view = view_of(SimpleNamespace(pairwise=False, X=table.reset_index(drop=True)))
     assert view.table is not None
     unused = frozenset(
@@ -186,7 +209,7 @@ def _time(
         values = table[name].to_numpy()
         return Times(values, values, name)
     model = validation.outcomes[-1].trial.model
-    has_lags = any(origin.reach for origin in model.features.whole.origins | model.label)
+    has_lags = any(0 < abs(o.reach) < 1000 for o in model.features.whole.origins | model.label)
     if not has_lags or len(sources := _sources(ids, sets)) > 1:
         return None
     steps = np.concatenate([np.diff(np.sort(split.test)) for split in splits])
@@ -215,4 +238,7 @@ def _cut_on(table: pd.DataFrame, splits: list[Split]) -> str | None:
     for train, test in splits:
         votes.update(np.flatnonzero(values[train].max(axis=0) < values[test].min(axis=0)).tolist())
     found = [at for at, count in votes.items() if count == len(splits)]
-    return next((str(numbers.columns[at]) for at in found if len(set(values[:, at])) > 2), None)
+    return next(
+        (str(numbers.columns[at]) for at in found if 2 < len(set(values[:, at])) < len(values)),
+        None,
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +10,10 @@ from cvaudit.records import Array, CheckResult, Evidence, Finding
 from cvaudit.records.flow import Flow, Lesson
 from cvaudit.runner import evidence, flows, lessons, selections
 from cvaudit.runner.row_sets import RowSets
+from cvaudit.runner.screens import in_script_terms
 from cvaudit.runner.validations import Scoreboard, Validation
 from cvaudit.trace.lineage import Step
+from cvaudit.trace.scores import Score, Trial
 from cvaudit.trace.tracer import Tracer
 from cvaudit.verdict import SEVERITIES, Examination, examine
 
@@ -19,7 +22,7 @@ _MOST_VALIDATIONS = 200
 _STATUSES = ("crashed", "flagged", "passed", "not applicable")
 # A finding that the trace proves explains what the screens on the table then see as well.
 _EXPLAINS = {
-    "resampling": {"overlap", "group", "resampling"},
+    "resampling": {"overlap", "group", "resampling", "temporal"},
     "overlap": {"overlap", "group", "temporal", "resampling"},
     "target-proxy": {"target-proxy"},
     "target-encoding": {"target-proxy", "target-encoding"},
@@ -35,6 +38,7 @@ class Examined:
     examination: Examination
     steps: dict[Lesson, set[Step]]
     ids: Array
+    screens: list[Finding]
 
 
 @dataclass(eq=False)
@@ -50,7 +54,7 @@ class Findings:
         merged: dict[Any, Finding] = {}
         for each in self.examined:
             for finding in each.examination.findings:
-                key = finding.kind, finding.location, finding.columns if not finding.path else ()
+                key = finding.kind, finding.location
                 known = merged.get(key)
                 if known is None or _rank(finding) <= _rank(known):
                     merged[key] = finding
@@ -65,6 +69,8 @@ class Findings:
 def find(tracer: Tracer) -> Findings:
     sets = RowSets(tracer.sources)
     board = Scoreboard(tracer.scores, sets)
+    if not any(each.is_reported and not each.is_training_score for each in board.validations):
+        board = Scoreboard([*tracer.scores, *_unjudged(tracer, sets)], sets)
     found = Findings(board, selections.steerings_of(tracer.choices, board))
     board.rank({score for each in found.steerings for score in each.scores})
     judged = [each for each in board.validations if each.is_reported and not each.is_training_score]
@@ -90,6 +96,20 @@ def find(tracer: Tracer) -> Findings:
     return found
 
 
+def _unjudged(tracer: Tracer, sets: RowSets) -> Iterator[Score]:
+    """Stand in for the scores of held-out predictions that went where they could not be followed."""
+    for prediction in tracer.predictions:
+        model, rows = prediction.model, prediction.rows
+        if rows is not None and model.rows is not None and model.label:
+            trained, tested = sets.of(model.rows), sets.of(rows)
+            is_labelled = set(sets.sources.among(tested.ids)) <= set(
+                sets.sources.among(trained.ids)
+            )
+            if is_labelled and not sets.shared(trained, tested):
+                trial = Trial(prediction, rows, None, model.label)
+                yield Score(prediction.site, next(tracer.clock), rows, [trial], is_presumed=True)
+
+
 def _examined(
     validation: Validation,
     found: Findings,
@@ -109,25 +129,15 @@ def _examined(
     screens = [each for each in examination.findings if not each.path]
     if twin is not None:
         facts, ids = replace(twin.evidence, flow=flow), twin.ids
-        screens = [each for each in twin.examination.findings if not each.path]
+        screens = twin.screens
     serious = {each.kind for each in proven if each.severity != "info"}
     explained = set().union(*(_EXPLAINS.get(kind, ()) for kind in serious))
-    placed = [_placed(each, flow) for each in screens if each.kind not in explained]
+    placed = [each for each in screens if each.kind not in explained]
+    placed = [own for each in placed if (own := in_script_terms(each, flow)) is not None]
     findings = [_by_standing(each, flow) for each in (*proven, *placed)]
-    return Examined(validation, flow, facts, Examination(findings, examination.checks), steps, ids)
-
-
-def _placed(finding: Finding, flow: Flow) -> Finding:
-    """Give a finding about the table its line."""
-    is_about_columns = finding.kind == "target-proxy" or finding.remedy == "drop-columns"
-    at = flow.fitted_at if is_about_columns else flow.split_at
-    finding = replace(
-        finding, location=finding.location or at.location, scored_at=flow.scored_at.location
+    return Examined(
+        validation, flow, facts, Examination(findings, examination.checks), steps, ids, screens
     )
-    if finding.kind in ("preprocessing", "target-encoding"):
-        # It was done before the script loaded the table, so no line of the script can mend it.
-        return replace(finding, severity="info", voids_guarantee=False)
-    return finding
 
 
 def _by_standing(finding: Finding, flow: Flow) -> Finding:

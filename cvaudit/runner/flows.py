@@ -31,6 +31,9 @@ def flow_of(
     last = validation.outcomes[-1]
     model, score = last.trial.model, last.score
     cut = last.trial.prediction.features.cut or last.trial.cut or model.features.cut or model.site
+    # The training rows are often taken a line or two before the evaluation rows.
+    if (first := model.features.cut) and first.unit is cut.unit and 0 < cut.line - first.line <= 3:
+        cut = first
     is_in_sample = validation.is_training_score
     shared = [
         each.test.ids[each.train.holds(each.test.ids)]
@@ -40,6 +43,7 @@ def flow_of(
     return Flow(
         standing=validation.standing,
         model=model.name,
+        columns_at=stop(model.features.picked or model.site, "the columns are chosen"),
         split_at=stop(cut, "the rows are split"),
         fitted_at=stop(model.site, f"{model.name} is fitted"),
         scored_at=stop(score.site, "the score is computed"),

@@ -42,14 +42,17 @@ def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
     rows, aligned = align(op, base, along, result)
     is_applied = op.is_table(base)
     others = [
-        _applied(op, data) if is_applied else data
-        for pair in known
-        if not any(pair is each for each in along)
-        for data in [pair[1] if pair[1].rows is None else pair[1].uniform(pair[1].whole.vague())]
+        data if data.rows is None else data.uniform(data.whole.vague())
+        for value, data in known
+        if not any(value is each for each, _ in along)
     ]
+    others = [_applied(op, data) for data in others] if is_applied else others
     merged = _merged([*aligned, *others], names_of(result), width_of(result, max(axis, 0)))
     if axis < 0 and shape:
         merged = _merged([*aligned, *others], None, shape[0])
+    is_equality = op.name in _EQUALITIES or (
+        op.name == "BitAnd" and any(data.detail is EQUALITY for data in aligned)
+    )
     return base.but(
         rows=rows,
         axis=axis,
@@ -57,7 +60,7 @@ def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
         names=None,
         shared=merged.shared,
         row_steps=frozenset().union(*(data.row_steps for data in aligned)),
-        detail=EQUALITY if op.name in _EQUALITIES else None,
+        detail=EQUALITY if is_equality else None,
     )
 
 
@@ -200,7 +203,7 @@ def _axis_in(result: Any, value: Any, data: Data) -> int | None:
         return None
     shape, own = shape_of(result), shape_of(value)
     if data.axis < 0:
-        return -1 if len(shape) <= len(own) else None
+        return -1
     is_labelled = not isinstance(result, np.ndarray)
     axis = data.axis if is_labelled else data.axis + len(shape) - len(own)
     return axis if 0 <= axis < len(shape) and shape[axis] == len(data.rows) else None
@@ -210,7 +213,8 @@ def _rank(op: Operation, result: Any, value: Any, data: Data) -> tuple[Any, ...]
     assert data.rows is not None
     is_in_order = not (is_pandas(value) and is_pandas(result)) or value.index.equals(result.index)
     source = op.tracer.sources.of(int(data.rows[0])).rank if len(data.rows) else ()
-    return -(_axis_in(result, value, data) or 0), is_in_order, source
+    axis = _axis_in(result, value, data) or 0
+    return axis >= 0, -axis, is_in_order, source
 
 
 def _applied(op: Operation, data: Data) -> Data:

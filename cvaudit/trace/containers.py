@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from cvaudit.trace import choosing, judging
+from cvaudit.trace import choosing, judging, records
 from cvaudit.trace.lineage import NOTHING, Data, Lineage, join, statistic
 from cvaudit.trace.operation import FEWEST_ROWS, Operation
 from cvaudit.trace.rows import derived, stack_rows, take_rows, windows_of
@@ -27,6 +28,7 @@ class _Filling:
     pieces: list[Data] = field(default_factory=list)
     count: int = 0
     looped: Data | None = None
+    loop: Any = None
 
 
 def follow(op: Operation) -> bool:
@@ -58,6 +60,7 @@ def follow(op: Operation) -> bool:
 
 def gathered(op: Operation, container: Any, own: Data | None, depth: int = 0) -> Data | None:
     """Describe a container by its own tag and by its items."""
+    own = own or records.as_table(op, container)
     filling = own.detail if own is not None and isinstance(own.detail, _Filling) else None
     if own is not None and own.rows is not None and filling is None:
         return own if len(own.rows) == len(container) else own.but(rows=None)
@@ -161,18 +164,17 @@ def _along(op: Operation, container: Any, data: Data, looped: Data | None) -> Da
     """Give a list with one item for each row of the table that was looped over, its rows."""
     if looped is None or looped.rows is None:
         return data
-    vague = looped.whole.vague() if len(looped.columns) > 1 else looped.whole
     if len(looped.rows) != len(container) or not isinstance(container, list | tuple):
         return data.influenced(looped.influences)
     if data.rows is not None:
         return data
     if judging.scores_in(looped):
         return looped
-    return looped.uniform(join([vague, data.whole.applied(op.site)]))
+    return looped.uniform(join([looped.whole, data.whole.applied(op.site)]))
 
 
 def _loop(op: Operation) -> bool:
-    looped = op.tag(op.receiver)
+    looped = records.as_table(op, op.receiver)
     if looped is None:
         op.tracer.control.loops.pop(op.site.node, None)
     else:
@@ -181,7 +183,9 @@ def _loop(op: Operation) -> bool:
 
 
 def _comprehension(op: Operation) -> bool:
-    control, looped = op.tracer.control, op.tag(op.receiver)
+    control, looped = op.tracer.control, records.as_table(op, op.receiver)
+    if looped is not None and looped.rows is not None:
+        looped = looped.uniform(records.read_in(op.site.node, looped))
     influences = control.guarding(op.around)
     control.close(op.around)
     influences |= frozenset().union(
@@ -202,11 +206,8 @@ def _comprehension(op: Operation) -> bool:
 
 def _lent_here(op: Operation) -> list[Data]:
     """Give what the comprehension's own expression lent to names and small numbers."""
-    lent = op.tracer.control.visible(op.around)
-    is_container = isinstance(op.result, CONTAINERS)
-    return (
-        [lent[id(item)] for item in op.items(op.result) if id(item) in lent] if is_container else []
-    )
+    inside = set(ast.walk(op.site.node.elt)) if hasattr(op.site.node, "elt") else None
+    return op.tracer.control.lent_within(op.around, inside)
 
 
 def _joined(op: Operation) -> bool:
@@ -225,7 +226,7 @@ def _holds_names(value: Any) -> bool:
 
 
 def _item(op: Operation) -> bool:
-    key, own = op.arg(0), op.tag(op.receiver)
+    key, own = op.arg(0), records.as_table(op, op.receiver)
     if isinstance(key, slice):
         data = op.data(op.receiver) if own is not None else None
         if data is not None and data.rows is not None:
@@ -240,11 +241,14 @@ def _item(op: Operation) -> bool:
     if op.tag(op.result) is not None or is_array(op.result) or hasattr(type(op.result), "fit"):
         return True
     lineages = [data.whole for data in (own, chosen_by) if data is not None]
+    row = chosen_by if chosen_by is not None and chosen_by.axis < 0 else Data()
     lineage = join(lineages)._replace(origins=frozenset())
+    unfinished = {each for each in lineage.influences if records.is_still_tallying(op, each)}
+    lineage = lineage._replace(influences=lineage.influences - unfinished)
     if lineage.influences or lineage.predictions:
         if isinstance(op.result, CONTAINERS):
             return op.give(Data(columns=(lineage,)))
-        op.lend(Data(columns=(lineage,)), op.result)
+        op.lend(row.uniform(lineage), op.result)
     return True
 
 
@@ -260,6 +264,9 @@ def _changed(op: Operation) -> bool:
         influences = control.guarding(op.around) | control.governing(op.around)
         if piece is not None and piece.rows is None:
             influences |= piece.influences
+    if op.kind == "store" and looped is not None and looped.rows is None:
+        influences |= looped.influences
+    influences |= records.tallied(op, looped)
     is_piece = piece is not None and bool(piece.rows is not None or piece.whole.predictions)
     is_piece &= op.name == "extend" or (op.name == "append" and not shape_of(added))
     has_rows = op.name == "append" and looped is not None and looped.rows is not None
@@ -273,9 +280,15 @@ def _changed(op: Operation) -> bool:
         filling.pieces.append(piece)
         filling.count += (shape_of(added) or (1,))[0]
     if has_rows:
-        filling.looped = looped
+        loop = next(guard for guard in op.around.guards if guard in control.loops)
+        filling.looped = (
+            filling.looped
+            if filling.loop is loop and len(container) > 1
+            else (looped and looped.uniform(records.read_in(loop, looped)))
+        )
+        filling.loop = loop
     lineage = Lineage(influences=own.whole.influences).influenced(influences)
     op.give(Data(columns=(lineage,), detail=filling), container)
     # Only a new influence or piece is news, so that a long loop of appends can run plain.
-    op.concerned = bool(influences or is_piece)
+    op.concerned = bool(influences - own.influences or is_piece)
     return True

@@ -37,6 +37,11 @@ class Control:
             for value, data in self._values.get(place, {}).values()
         }
 
+    def lent_within(self, around: Surroundings, nodes: set[ast.AST] | None) -> list[Data]:
+        """Take what these parts of the statement last lent, or what any part did."""
+        lent = self._values.get(around.statement, {})
+        return [lent.pop(site)[1] for site in list(lent) if nodes is None or site.node in nodes]
+
     def returned(self, value: Any) -> Data | None:
         candidates = self._values.pop(_RETURNED, {}).values()
         return next((data for known, data in candidates if known is value), None)

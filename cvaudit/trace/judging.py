@@ -214,7 +214,9 @@ def _implied_pair(op: Operation, known: Sequence[tuple[Any, Data]]) -> tuple[Any
             for each in _implied(op, predicted, labels):
                 trained, resolve = each.model.rows, op.tracer.sources.resolve
                 assert trained is not None
-                if not np.isin(resolve(predicted.rows), resolve(trained)).any():
+                # A label less the mean of its own group is a feature or a residual, not a miss.
+                is_trained = np.isin(resolve(predicted.rows), resolve(trained))
+                if not is_trained.all():
                     return truth, guess
     return None
 
@@ -227,7 +229,7 @@ def _implied(op: Operation, guess: Data, labels: Data | None) -> frozenset[Predi
     taught = [
         each
         for each in guess.influences
-        if each.step.kind == "statistic" and is_label(each.read, label)
+        if each.step.kind == "statistic" and each.role != "selection" and is_label(each.read, label)
     ]
     if not taught or is_label(guess.whole.origins, label):
         return frozenset()
@@ -274,9 +276,12 @@ def _rows_of(
 
 def _own_rows(op: Operation, prediction: Prediction, rows: Array, models: int) -> Any:
     """Give the positions of the rows that one of several models predicted."""
+    resolve = op.tracer.sources.resolve
+    if prediction.rows is None and models > 1 and prediction.model.rows is not None:
+        # Which of several forecasts is for which row is unknown, so none is blamed.
+        return np.flatnonzero(~np.isin(resolve(rows), resolve(prediction.model.rows)))
     if models == 1 or prediction.rows is None or same_rows(prediction.rows, rows):
         return slice(None)
-    resolve = op.tracer.sources.resolve
     if op.memo is None or op.memo[0] is not rows:
         resolved = resolve(rows)
         order = np.argsort(resolved, kind="stable")

@@ -48,7 +48,7 @@ def take_rows(op: Operation, data: Data, positions: Any, key: Data | None = None
     is_listed = not isinstance(positions, slice) and np.asarray(positions).dtype.kind in "iu"
     if len(rows) < len(data.rows):
         splitter = op.tracer.notes.get(("splitter", len(data.rows))) if is_listed else None
-        taken = taken.but(cut=splitter or (key and key.cut) or op.site)
+        taken = taken.but(cut=splitter or (key.cut if key and is_listed else None) or op.site)
     if is_listed and len(distinct(np.asarray(positions))) < len(rows):
         if _is_simulation(op, data, len(rows)):
             return _simulated(op, data, np.asarray(positions))

@@ -89,6 +89,8 @@ class Score:
         Above one for a curve or a search, whose best entry can be chosen.
     is_reported
         False while the program has only the makings of a score, such as residuals.
+    is_resampled, is_presumed
+        It is of a bootstrap of the evaluation rows; or only its predictions were seen.
     """
 
     site: Site
@@ -106,6 +108,7 @@ class Score:
     is_reported: bool = True
     is_cross_validated: bool = False
     is_resampled: bool = False
+    is_presumed: bool = False
     callers: tuple[Site, ...] = ()
 
 

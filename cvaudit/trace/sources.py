@@ -100,6 +100,8 @@ class Source:
         frame = None if self.sample is None else as_frame(self.sample)
         if frame is None or self.sampled is None:
             return None
+        if isinstance(self.sample, list):
+            frame = frame.apply(_numbers_if_possible)
         index = frame.index
         frame = frame.set_axis(self.start + self.sampled)
         for level, name in enumerate(index.names):
@@ -123,7 +125,7 @@ class Sources:
 
     def add(self, value: Any, kind: SourceKind, site: Site, parents: Array | None = None) -> Source:
         start = self.all[-1].start + self.all[-1].count + 1 if self.all else 0
-        is_frame = hasattr(value, "columns")
+        is_frame = hasattr(value, "columns") or (type(value) is list and type(value[0]) is dict)
         source = Source(start, shape_of(value)[0], kind, site, width_of(value), is_frame, parents)
         self.all.append(source)
         self._starts.append(start)
@@ -191,6 +193,12 @@ class Sources:
             if rows is before:
                 break
         return rows
+
+
+def _numbers_if_possible(column: pd.Series[Any]) -> pd.Series[Any]:
+    """The csv module reads every value as text."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    return numbers if (numbers.notna() | column.isin(["", "NA"])).all() else column
 
 
 def _date_columns(table: pd.DataFrame) -> pd.DataFrame:

@@ -19,18 +19,21 @@ from cvaudit.trace import containers, recovery, unknown
 from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data, Step
 from cvaudit.trace.operation import Operation, Rules
-from cvaudit.trace.scores import Choice, Score
+from cvaudit.trace.scores import Choice, Prediction, Score
 from cvaudit.trace.sources import Sources
 from cvaudit.trace.syntax import Surroundings, surroundings
 from cvaudit.trace.tags import Tags
 from cvaudit.trace.values import CONTAINERS, digest, is_pandas, names_of
 
 _PLAIN = frozenset({int, float, str, bool, type(None), range, slice, bytes, complex})
+_NUMBERS = frozenset({int, float, np.float64, np.float32, np.int64})
 _KEPT_CELLS = 8_000_000
 _LARGE = 50_000
 # A callback does the same for every row or group, so its first runs tell all.
 _CALLBACK_RUNS = 40
 _MOST_RETURNS = 5_000
+_MOST_PREDICTIONS = 50
+_SAME_SCALARS = 200
 
 
 class Tracer:
@@ -41,6 +44,7 @@ class Tracer:
         self.tags = Tags()
         self.control = Control()
         self.scores: list[Score] = []
+        self.predictions: deque[Prediction] = deque(maxlen=_MOST_PREDICTIONS)
         self.choices: list[Choice] = []
         self.blind_spots: dict[tuple[Site | None, str], None] = {}
         self.clock = count()
@@ -51,6 +55,7 @@ class Tracer:
         self._rules: dict[str, Rules | None] = {}
         self._kept: dict[tuple[int, Any], Array] = {}
         self._kept_cells = 0
+        self._routines: dict[Site, tuple[Any, int]] = {}
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
         if self._are_plain(operands) and self._are_plain(list(keywords.values())):
@@ -60,7 +65,7 @@ class Tracer:
         rules = self._rules_for(op.library)
         if rules and rules.before:
             rules.before(op)
-        if op.library == "builtins" and not op.concerned:
+        if op.library == "builtins" and not op.concerned and "key" not in keywords:
             return None
         return op if op.library or not self._are_plain(op.values) else None
 
@@ -80,6 +85,8 @@ class Tracer:
         given = op.given if op.given is not None else self.tags.get(result)
         if given is None:
             return True
+        if given.rows is None and type(result) in _NUMBERS and self._is_routine(site, given):
+            return False
         if around.condition is not None:
             self.control.tested(site, around, given.influences)
         if given.rows is not None and len(given.rows) >= _LARGE:
@@ -144,6 +151,13 @@ class Tracer:
             self._kept[key] = values
             self._kept_cells += values.size
         return self._kept[key]
+
+    def _is_routine(self, site: Site, given: Data) -> bool:
+        """Whether a loop keeps giving numbers that tell nothing new, so that it can run plain."""
+        influences, count = self._routines.get(site, (None, 0))
+        count = count + 1 if influences == given.influences else 0
+        self._routines[site] = given.influences, count
+        return count > _SAME_SCALARS and len(given.influences) < 50 and site.kind != "call"
 
     def _are_plain(self, values: list[Any]) -> bool:
         known = self.tags.known

@@ -55,7 +55,7 @@ def carried(op: Operation, result: Any, known: list[tuple[Any, Data]], learns: b
         base = along[0][1]
         if is_pandas(result) and (positions := by_index(result, base)) is not None:
             base = take_rows(op, base, positions)
-        rest = [data for _, data in align(op, base, along)[1][1:]]
+        rest = align(op, base, along)[1][1:]
         rest += [data for _, data in tables if not _fits(result, data)]
         beside = join([loose.applied(op.site), *(data.whole.vague() for data in rest)])
         has_names = names_of(result) is not None and base.names is not None

@@ -71,6 +71,7 @@ def predicted(op: Operation, fit: Fit, features: Data | None) -> Data:
     assert fit.model is not None
     inputs = Data() if features is None else as_input(op, features, fit)
     prediction = Prediction(fit.model, op.site, inputs.rows, inputs)
+    op.tracer.predictions.append(prediction)
     lineage = Lineage(influences=fit.after, predictions=frozenset([prediction]))
     return inputs.uniform(lineage).but(shared=frozenset())
 

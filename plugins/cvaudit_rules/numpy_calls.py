@@ -250,6 +250,9 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
             others = [Data(columns=(trace.Lineage(label),))]
         return op.give(trace.learn(op, main, "matrix product", mixes=True, beside=others))
 
+    if second is not None and op.is_table(second) and second.axis == 0:
+        # Weights for each row of another table, as in a kernel smoother.
+        second = trace.learn(op, second, "weighted rows", mixes=True)
     weights = second.whole if second is not None else trace.NOTHING
     own = outer.whole
     known = own.origins.union(*(each.read for each in own.influences))

@@ -19,6 +19,8 @@ def subscript(op: Operation) -> bool:
     if data is None:
         return op.give(look_up(op, Data(), next(filter(None, keys), None)))
     if is_scalar and not (data.influences or data.whole.predictions or any(keys)):
+        if data.rows is not None and not data.axis and len(parts) == 1:
+            lend_row(op, data, parts[0])
         op.concerned = False
         return True
     if any(type(part) is int and part in (0, -1) for part in parts[:1]):
@@ -47,6 +49,13 @@ def subscript(op: Operation) -> bool:
     return op.give(rows_by(op, array, data, row_part, positions, row_key, axis))
 
 
+def lend_row(op: Operation, data: Data, position: Any) -> None:
+    """One plain value may be a label that is about to be compared, but is not worth a tag."""
+    assert data.rows is not None
+    if np.ndim(position) == 0 and len(data.columns) == 1 and op.is_table(data):
+        op.lend(data.but(rows=data.rows[[position]], axis=-1), op.result)
+
+
 def rows_by(
     op: Operation,
     table: Any,
@@ -61,9 +70,13 @@ def rows_by(
     taken = trace.take_rows(op, data, positions, key)
     taken = taken if taken.axis < 0 else taken.but(axis=axis)
     is_column = len(trace.shape_of(table)) == 1
-    if key is not None and key.whole.predictions and is_column and not data.whole.predictions:
+    if (
+        key is not None
+        and is_column
+        and bool(key.whole.predictions) != bool(data.whole.predictions)
+    ):
         judged = trace.value_of(trace.judged_among(op, [table, part], is_reported=False))
-        return taken if judged is None else taken.influenced(judged.influences)
+        return taken if judged is None else taken.uniform(judged.whole)
     return taken
 
 

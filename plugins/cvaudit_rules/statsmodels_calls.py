@@ -95,8 +95,10 @@ def _model(op: Operation, first: Any) -> bool:
         labels, y = op.table(first), first
         if labels is None:
             return True
+        exog = op.arg(1, "exog")
+        exog = exog if trace.shape_of(exog)[:1] == trace.shape_of(first)[:1] else None
         # A model of a series alone reads that series' past.
-        features = op.table(op.arg(1, "exog")) or trace.moved(labels, -1)
+        features = (op.table(exog) if trace.shape_of(exog) else None) or trace.moved(labels, -1)
     model = fitting.new_model(op, type(op.result).__name__, features, labels, y)
     if model.truth is not None and model.rows is not None and len(model.truth) != len(model.rows):
         model.truth = None
@@ -105,6 +107,15 @@ def _model(op: Operation, first: Any) -> bool:
         [model.name, first if isinstance(first, str) else "", settings]
     )
     return op.give(Data(detail=Unfitted(model)))
+
+
+def _next_rows(op: Operation, rows: Any, steps: Any) -> Data | None:
+    """Give the rows that a forecast is for, if the series goes on in its source."""
+    source = op.tracer.sources.of(int(rows[-1]))
+    if not isinstance(steps, int) or len(rows) < 2 or rows[-1] - rows[-2] != 1:
+        return None
+    ahead = rows[-1] + np.arange(1, steps + 1)
+    return Data(rows=ahead) if ahead[-1] < source.start + source.count else None
 
 
 def _mentioned(op: Operation, data: Data, formula: str) -> Data:
@@ -125,6 +136,11 @@ def _of_results(op: Operation, own: Data, made: Fit) -> bool:
         if op.keywords.get("refit") and added is not None and model.rows is not None:
             rows = added.rows if op.name == "apply" else np.union1d(model.rows, added.rows)
             made = Fit(rows, model=replace(model, rows=rows, truth=None))
+        elif added is not None and added.rows is not None:
+            # The state moves on to the new rows, while the parameters stay as they were fitted.
+            made = replace(
+                made, rows=added.rows if op.name != "append" else np.union1d(made.rows, added.rows)
+            )
         return op.give(fitting.fitted(op, made))
     if op.name in _FORECASTS | _FITTED:
         given = (
@@ -143,7 +159,9 @@ def _of_results(op: Operation, own: Data, made: Fit) -> bool:
             and trace.shape_of(op.result)[:1] == (len(made.rows),)
             and "forecast" not in op.name
         ):
-            features = model.features
+            features = model.features.but(rows=made.rows)
+        if features is None and "forecast" in op.name and made.rows is not None:
+            features = _next_rows(op, made.rows, op.arg(0, "steps", default=1))
         data = fitting.predicted(op, made, features)
         if op.name.startswith("resid"):
             # Residuals are what is left of the label, row by row, once the model has learned.
