@@ -38,7 +38,7 @@ def test_a_saved_model_is_scored_as_delivered(report_of, train, table):
 
 def test_a_rerun_is_free_and_another_model_fails_or_is_refused(report_of, check, train):
     assert [report_of(train, "--test test.parquet")["estimate"]["looks"] for _ in "ab"] == [1, 1]
-    other = "--test test.parquet --model sklearn.tree:DecisionTreeClassifier"
+    other = "--test test.parquet --model sklearn.neighbors:KNeighborsClassifier"
 
     refused = check(train, f"{other} --strict")
     [finding] = report_of(train, other, status=1)["findings"]

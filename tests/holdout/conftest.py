@@ -26,7 +26,7 @@ def draw(rng):
 def data(draw):
     train, test = draw(300), draw(400)
 
-    def tree(depth=3, **options):
-        return DecisionTreeClassifier(max_depth=depth, **options).fit(*train)
+    def tree(depth=3):
+        return DecisionTreeClassifier(max_depth=depth, random_state=0).fit(*train)
 
     return SimpleNamespace(train=train, test=test, tree=tree)
