@@ -1,7 +1,9 @@
 """Run the user's code unchanged, while telling a watcher of each operation in it."""
 
+from cvaudit.rewrite.cells import rewriting_cells
 from cvaudit.rewrite.ending import Ending
 from cvaudit.rewrite.modules import watching
+from cvaudit.rewrite.notebook import run_notebook
 from cvaudit.rewrite.project import default_roots
 from cvaudit.rewrite.running import run_function, run_module, run_script
 from cvaudit.rewrite.session import current_calls
@@ -14,8 +16,10 @@ __all__ = [
     "Watcher",
     "current_calls",
     "default_roots",
+    "rewriting_cells",
     "run_function",
     "run_module",
+    "run_notebook",
     "run_script",
     "watching",
 ]

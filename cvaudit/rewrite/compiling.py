@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from cvaudit.wording import cause_of
 
 # Changes a file's tree in place before it is rewritten. Is given the tree, source and file name.
 Prepare: TypeAlias = Callable[[ast.Module, str, str], None]
+
+CANNOT_REWRITE = (SyntaxError, ValueError, RecursionError, MemoryError)
+_EXTRA_DEPTH = 4000
 
 
 def rewrite_tree(
@@ -56,17 +60,19 @@ def _same_place(code: CodeType, namesakes: list[CodeType]) -> CodeType:
 
 
 @contextmanager
-def no_warnings() -> Iterator[None]:
-    """Keep the compiler from repeating its warnings.
+def quiet_and_roomy() -> Iterator[None]:
+    """Keep the compiler from repeating its warnings, and make room for deeply nested code.
 
     `catch_warnings` would make Python forget which warnings it has already shown.
     """
     ignore = ("ignore", None, Warning, None, 0)
     filters: list[object] = warnings.filters  # type: ignore[assignment]
     filters.insert(0, ignore)
+    sys.setrecursionlimit(sys.getrecursionlimit() + _EXTRA_DEPTH)
     try:
         yield
     finally:
+        sys.setrecursionlimit(sys.getrecursionlimit() - _EXTRA_DEPTH)
         filters.remove(ignore)
 
 
@@ -74,7 +80,7 @@ def rewritten_code(source: str, file: str, prepare: Prepare | None = None) -> Co
     """Compile a file's source for watching, or else tell the watcher why not and give None."""
     try:
         return _compile(source, file, prepare)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except CANNOT_REWRITE as error:
         report_lost(f"{file} could not be rewritten ({cause_of(error)})")
         return None
 
@@ -82,13 +88,23 @@ def rewritten_code(source: str, file: str, prepare: Prepare | None = None) -> Co
 @lru_cache(maxsize=2048)
 def _compile(source: str, file: str, prepare: Prepare | None) -> CodeType:
     constants: dict[str, Constant] = {}
-    with no_warnings():
+    with quiet_and_roomy():
         tree = ast.parse(source, file)
         if prepare is not None:
             prepare(tree, source, file)
         plain = compile(tree, file, "exec", dont_inherit=True)
         tree = rewrite_tree(tree, source, file, None, constants)
         return bind(compile(tree, file, "exec", dont_inherit=True), plain, constants)
+
+
+def as_in_a_cell(tree: ast.Module, source: str, file: str) -> None:
+    """IPython compiles each statement alone, so a cell's imports do not shape its functions."""
+    tree.body = [
+        each
+        for each in tree.body
+        if not isinstance(each, ast.Import | ast.ImportFrom)
+        or getattr(each, "module", None) == "__future__"
+    ]
 
 
 @lru_cache(maxsize=2048)

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from cvaudit.rewrite.compiling import Prepare, replacements, rewritten_code
+from cvaudit.rewrite.compiling import Prepare, as_in_a_cell, replacements, rewritten_code
 from cvaudit.rewrite.project import StrPath, default_roots, is_project_file, resolved
 from cvaudit.rewrite.readers import functions_in, original_of
 from cvaudit.rewrite.session import report_lost, reporting_to
@@ -105,7 +105,8 @@ def _rewritten(
         code = function.__code__
         if original_of(code) is not code:
             continue
-        if new := replacement(code, prepare) or (prepare and replacement(code, None)):
+        attempts = (replacement(code, each) for each in (prepare, None, as_in_a_cell))
+        if new := next(filter(None, attempts), None):
             yield function, new
         else:
             report_lost(

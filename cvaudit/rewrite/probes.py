@@ -195,7 +195,7 @@ class Probe(Constant):
 
     def star(self, values: Any) -> Any:
         operation = self.running[id(_getframe(1))]()
-        if not any(map(_is_iterable_class, type(values).__mro__)):
+        if not _is_iterable(values):
             return values  # Python is about to raise its own error.
         items = _Unpacked()
         operation.operands.append(items)
@@ -216,8 +216,14 @@ class Probe(Constant):
         return mapping
 
 
-def _is_iterable_class(cls: type) -> bool:
-    return "__iter__" in vars(cls) or "__getitem__" in vars(cls)
+def _is_iterable(value: Any) -> bool:
+    if any("__iter__" in vars(cls) for cls in type(value).__mro__):
+        return True
+    try:
+        iter(value)  # With no `__iter__`, this runs none of the user's code.
+    except TypeError:
+        return False
+    return True
 
 
 def _counts_references(cls: type) -> str | None:

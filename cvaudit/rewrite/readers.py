@@ -27,7 +27,7 @@ def original_of(code: CodeType) -> CodeType:
     return last.code if type(last) is Original else code
 
 
-def is_reader(module: str) -> bool:
+def _is_reader(module: str) -> bool:
     return f"{module}.".startswith(_PREFIXES)
 
 
@@ -68,8 +68,8 @@ def _reads_bytecode(callee: Any) -> bool:
     if kind is MethodType:
         return _reads_bytecode(callee.__func__)
     if issubclass(kind, ModuleType):
-        return is_reader(object.__getattribute__(callee, "__dict__").get("__name__"))
-    return is_reader((callee if kind is FunctionType or kind is type else kind).__module__)
+        return _is_reader(object.__getattribute__(callee, "__dict__").get("__name__"))
+    return _is_reader((callee if kind is FunctionType or kind is type else kind).__module__)
 
 
 def _made_plain(definition: Any) -> Any:

@@ -11,7 +11,7 @@ from cvaudit.rewrite import nodes
 from cvaudit.rewrite.expressions import Expressions
 from cvaudit.rewrite.nodes import at, method_call, replaced, with_children
 from cvaudit.rewrite.probes import Probe
-from cvaudit.rewrite.readers import DecoratorCheck, is_reader
+from cvaudit.rewrite.readers import DecoratorCheck
 from cvaudit.rewrite.session import Guard
 
 _PLACES = (ast.Attribute, ast.Subscript)
@@ -23,19 +23,15 @@ class Statements:
 
     def __init__(self, code: Expressions) -> None:
         self.code = code
-        self._readers = {name for name, module, _ in code.imports if is_reader(module)}
-        # Known here as well as at run time, for functions that are defined in a worker process.
-        self._read = {
+        # Compilation is also caught at run time, but not in a worker that has no cvaudit.
+        self._numba = {name for name, module, _ in code.imports if module.split(".")[0] == "numba"}
+        self._compiled = {
             argument.id
-            for node in (code.unit.parents if self._readers else ())
-            if isinstance(node, ast.Call) and nodes.first_name(node) in self._readers
+            for node in (code.unit.parents if self._numba else ())
+            if isinstance(node, ast.Call) and nodes.first_name(node) in self._numba
             for argument in node.args[:1]
-            if isinstance(argument, ast.Name) and "numba" in self._modules_of(node)
+            if isinstance(argument, ast.Name)
         }
-
-    def _modules_of(self, call: ast.expr) -> set[str]:
-        name = nodes.first_name(call)
-        return {module.partition(".")[0] for each, module, _ in self.code.imports if each == name}
 
     def rewritten(self, node: Any) -> Any:
         match node:
@@ -62,7 +58,9 @@ class Statements:
 
     def _definition(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> ast.stmt:
         decorators = node.decorator_list
-        if node.name in self._read or any("numba" in self._modules_of(d) for d in decorators):
+        if node.name in self._compiled or self._numba.intersection(
+            map(nodes.first_name, decorators)
+        ):
             return node
 
         def checked(decorator: ast.expr) -> ast.expr:
