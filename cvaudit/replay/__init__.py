@@ -1,1 +1,1 @@
-"""Record a run, and replay it without a leak."""
+"""Record a traced run's operations, and replay them in a worker with a leak repaired."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cvaudit.bounds import without_guarantee
 from cvaudit.errors import LedgerError
@@ -17,6 +17,9 @@ from cvaudit.runner.options import RunOptions
 from cvaudit.runner.places import location
 from cvaudit.trace.tracer import Tracer
 from cvaudit.wording import listed
+
+if TYPE_CHECKING:
+    from cvaudit.replay.tape import Tape
 
 _MOST_BLIND_SPOTS = 30
 _ALWAYS_UNSEEN = (
@@ -32,7 +35,10 @@ class Program:
     seconds: float = 0.0
 
 
-def conclude(tracer: Tracer, program: Program, options: RunOptions) -> Report:
+def conclude(
+    tracer: Tracer, program: Program, options: RunOptions, tape: Tape | None = None
+) -> Report:
+    """Report on a run. With its watcher's `tape`, the leaks are measured too."""
     with warnings.catch_warnings():
         # The program has already shown its own, and ours would only repeat them.
         warnings.simplefilter("ignore")
@@ -48,9 +54,16 @@ def conclude(tracer: Tracer, program: Program, options: RunOptions) -> Report:
     )
     if verdict == "passed" and (not is_seen or program.ending != "finished"):
         verdict = "inconclusive"
+    findings, measurement = examination.findings, None
+    has_leaks = any(each.severity != "info" for each in findings)
+    if tape is not None and options.measure and has_leaks and program.ending != "interrupted":
+        from cvaudit.runner.measuring import measure_run
+
+        findings, measurement = measure_run(findings, found, entries, tape, program.seconds)
     return Report(
         verdict=verdict,
-        findings=examination.findings,
+        findings=findings,
+        measurement=measurement,
         checks=examination.checks,
         notes=tuple(notes),
         blind_spots=_blind_spots(tracer, found),

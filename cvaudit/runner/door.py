@@ -64,7 +64,8 @@ def run_file(path: str, args: list[str], options: RunOptions, *, as_module: bool
 def traced(
     name: str, start: Callable[[rewrite.Watcher], rewrite.Ending], options: RunOptions
 ) -> Report:
-    watcher, began, folder = PatientWatcher(), time.perf_counter(), os.getcwd()  # noqa: PTH109
+    watcher = PatientWatcher(records=options.measure)
+    began, folder = time.perf_counter(), os.getcwd()  # noqa: PTH109
     try:
         ended = start(watcher)
     finally:
@@ -73,7 +74,7 @@ def traced(
     seconds = time.perf_counter() - began
     from cvaudit.runner.conclusion import Program, conclude
 
-    watcher.tracer.release()
+    watcher.release()
     ending: Literal["finished", "crashed", "interrupted"]
     ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
-    return conclude(watcher.tracer, Program(name, ending, seconds), options)
+    return conclude(watcher.tracer, Program(name, ending, seconds), options, watcher.tape)

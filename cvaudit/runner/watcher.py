@@ -11,12 +11,18 @@ from typing import TYPE_CHECKING, Any
 from cvaudit.rewrite import Site
 
 if TYPE_CHECKING:
+    from cvaudit.replay.recorder import Recorder
+    from cvaudit.replay.tape import Tape
     from cvaudit.trace.tracer import Tracer
 
 
 class PatientWatcher:
-    def __init__(self) -> None:
+    """Feeds a tracer. One that `records` also keeps the `tape` from which leaks are measured."""
+
+    def __init__(self, *, records: bool = False) -> None:
+        self._records = records
         self._tracer: Tracer | None = None
+        self._recorder: Recorder | None = None
         self._lost: list[tuple[Site | None, str]] = []
 
     @property
@@ -26,21 +32,41 @@ class PatientWatcher:
 
             self._tracer = Tracer()
             self._tracer.blind_spots = dict.fromkeys(self._lost)
+            if self._records:
+                from cvaudit.replay.recorder import Recorder
+
+                self._recorder = Recorder(self._tracer)
         return self._tracer
 
+    @property
+    def tape(self) -> Tape | None:
+        return self._recorder and self._recorder.tape
+
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
-        return self.tracer.before(site, operands, keywords) if self._is_ready() else None
+        if not self._is_ready():
+            return None
+        tracer = self.tracer
+        return (self._recorder or tracer).before(site, operands, keywords)
 
     def after(
         self, site: Site, operands: list[Any], keywords: dict[str, Any], result: Any, note: Any
     ) -> bool:
-        return self._is_ready() and self.tracer.after(site, operands, keywords, result, note)
+        if not self._is_ready():
+            return False
+        tracer = self.tracer
+        return (self._recorder or tracer).after(site, operands, keywords, result, note)
 
     def lost(self, site: Site | None, reason: str) -> None:
         if self._tracer is None:
             self._lost.append((site, reason))
         else:
             self._tracer.lost(site, reason)
+
+    def release(self) -> None:
+        """Let go of the user's objects."""
+        self.tracer.release()
+        if self._recorder is not None:
+            self._recorder.release()
 
     def _is_ready(self) -> bool:
         return self._tracer is not None or "numpy" in sys.modules or "polars" in sys.modules

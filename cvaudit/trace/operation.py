@@ -38,10 +38,15 @@ _SCANNED = 5_000
 
 @dataclass(frozen=True)
 class Rules:
-    """How to follow one library. `after` returns whether it dealt with the operation."""
+    """How to follow one library. `after` returns whether it dealt with the operation.
+
+    `purity` declares which calls may be replayed to measure a leak. For a call that does nothing
+    but return a value and change its operands, it gives those operands; for any other, None.
+    """
 
     after: Callable[[Operation], bool]
     before: Callable[[Operation], None] | None = None
+    purity: Callable[[Operation], list[Any] | None] | None = None
 
 
 @dataclass(eq=False)

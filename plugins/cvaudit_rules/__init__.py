@@ -1,5 +1,6 @@
 """The built-in tracing rules. A library's are loaded when a run first uses it."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -24,4 +25,5 @@ _MODULES = {
 @hookimpl
 def cvaudit_trace(library: str) -> Any:
     # Anything with `fit` is an estimator, whoever wrote it.
-    return import_module(f"{__name__}.{_MODULES.get(library, 'estimators')}").RULES
+    rules = import_module(f"{__name__}.{_MODULES.get(library, 'estimators')}").RULES
+    return replace(rules, purity=import_module(f"{__name__}.purity").changed_by)
