@@ -20,7 +20,8 @@ from cvaudit.trace.syntax import surroundings
 
 _MOST_CLASSES = 20
 _MOST_SPLITS = 40
-_MOST_SOURCES = 12
+_MOST_SOURCES = 200
+_MOST_COLUMNS = 200
 _MOST_LOOSE_ARRAYS = 8
 
 
@@ -87,9 +88,9 @@ def evidence_of(
         return nothing
 
     origins = _origins(validation)
-    label = {o.column for each in validation.splits[-1:] for o in each.trial.model.label}
+    label = {_name(o) for each in validation.splits[-1:] for o in each.trial.model.label}
     used = {_name(origin) for origin in origins if origin.reach >= 0}
-    is_opaque = any(source.settled and not source.is_frame for source in _sources(known, sets))
+    is_opaque = any(each.is_replaced for each in _sources(known, sets)) or None in used
     y = labels.loc[known]
     # The label's own column is judged by where it flows, not by how well it predicts itself.
     surely = {_name(origin) for origin in origins if origin.reach >= 0 and origin.exact}
@@ -210,20 +211,27 @@ def _time(
         return Times(values, values, name)
     model = validation.outcomes[-1].trial.model
     has_lags = any(0 < abs(o.reach) < 1000 for o in model.features.whole.origins | model.label)
-    if not has_lags or len(sources := _sources(ids, sets)) > 1:
+    if not has_lags or len(_sources(ids, sets)) > 1 or len(dates) > 1:
         return None
-    steps = np.concatenate([np.diff(np.sort(split.test)) for split in splits])
-    is_scattered = len(steps) > 0 and np.mean(steps == 1) < 0.5
-    if dates:
-        values = table[dates[0]].to_numpy()
-        is_usable = len(dates) == 1 and not np.isnat(values).any()
-        return (
-            Times(values, values, dates[0])
-            if is_usable and is_scattered and not _runs_forward(values, splits)
-            else None
-        )
-    order = np.arange(len(table))
-    return Times(order, order, "row order") if is_scattered or not sources[0].was_grouped else None
+    name, values = (dates[0], table[dates[0]].to_numpy()) if dates else ("row order", np.arange(len(table)))
+    if pd.isna(values).any() or (dates and _runs_forward(values, splits)):
+        return None
+    may_be_panel = not dates or not table[name].is_unique
+    return None if may_be_panel and _suits_a_panel(table, values, splits) else Times(values, values, name)
+
+
+def _suits_a_panel(table: pd.DataFrame, times: Array, splits: list[Split]) -> bool:
+    """Whether some column has entities that are each kept on one side, or cut at a time."""
+    train, test = splits[0]
+    for _, column in table.iloc[:, :_MOST_COLUMNS].select_dtypes(exclude=["float", "datetime"]).items():
+        codes = pd.factorize(column.astype(str))[0]
+        if 1 <= codes.max() < len(codes) / 3:
+            last = pd.Series(times[train]).groupby(codes[train]).max()
+            first = pd.Series(times[test]).groupby(codes[test]).min()
+            shared = last.index.intersection(first.index)
+            if (last[shared] <= first[shared]).all():
+                return True
+    return False
 
 
 def _runs_forward(values: Array, splits: list[Split]) -> bool:

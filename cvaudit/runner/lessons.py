@@ -85,7 +85,11 @@ def _uses(outcome: Outcome, known: dict[Any, list[Use]]) -> Iterator[Use]:
         key = id(features.columns), features.shared
         if key not in known:
             known[key] = list(_in_features(features, labels))
-        yield from known[key]
+        for use in known[key]:
+            # A filter on the label that leaves the whole table is no statistic of one class.
+            is_whole = outcome.train is not None and len(use.step.rows) > len(outcome.train)
+            is_filtered = is_whole and any(covers(use.step.within, label) for label in labels)
+            yield use._replace(reads_label=False) if is_filtered else use
     for row_step in model.features.row_steps & trial.prediction.features.row_steps:
         for each in row_step.influences:
             is_on_label = all(

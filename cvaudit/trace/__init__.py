@@ -15,6 +15,7 @@ from cvaudit.trace.columns import (
 )
 from cvaudit.trace.judging import (
     as_features,
+    as_predictions,
     by_hand,
     covers,
     is_label,

@@ -13,7 +13,7 @@ from cvaudit.trace import judging
 from cvaudit.trace.lineage import NOTHING, WIDE, Data, Influence, Lineage, Origin, join
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.rows import EQUALITY
-from cvaudit.trace.values import is_pandas, names_of, same_rows, shape_of, width_of
+from cvaudit.trace.values import is_pandas, names_of, present_in, same_rows, shape_of, width_of
 
 _SHIFTS = {"Add", "Sub", "add", "sub", "subtract"}
 _EQUALITIES = {"Eq", "eq", "equal"}
@@ -147,16 +147,21 @@ def learn(
     mixes: bool = False,
     beside: Sequence[Data] = (),
     groups: Array | None = None,
+    value: Any = None,
 ) -> Data:
     """Follow a reduction across rows, to a statistic of each column.
 
     One that `mixes` columns reads them all at once. `beside` are read with each column, such
-    as the keys of `groups`.
+    as the keys of `groups`. Rows in which `value` is missing teach nothing, which is how
+    `y.where(is_train)` keeps the evaluation rows out.
     """
     if data.rows is None or data.axis < 0 or judging.report(op, data):
         return Data(columns=(data.whole._replace(origins=frozenset()),), shared=data.shared)
     also = join([NOTHING, *(each.whole for each in beside)])
-    step = op.step("statistic", name or op.name, data.rows, groups)
+    rows, present = data.rows, present_in(value) if not data.axis else None
+    if present is not None and len(present) == len(rows):
+        rows, groups = rows[present], None if groups is None else groups[present]
+    step = op.step("statistic", name or op.name, rows, groups, within=data.within)
 
     def learned(column: Lineage) -> Lineage:
         column = join([column, also])

@@ -277,7 +277,7 @@ def _changed(op: Operation) -> bool:
     if own.rows is not None:
         filling.pieces, filling.count = [own], len(own.rows)
     if is_piece and piece is not None:
-        filling.pieces.append(piece)
+        filling.pieces.append(judging.as_predictions(op, piece))
         filling.count += (shape_of(added) or (1,))[0]
     if has_rows:
         loop = next(guard for guard in op.around.guards if guard in control.loops)

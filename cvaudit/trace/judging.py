@@ -113,8 +113,8 @@ def note_value(op: Operation, data: Data) -> None:
     """Keep the numbers that come from a hand-written score, to tell which metric it is."""
     if isinstance(op.result, Real) and len(found := scores_in(data)) == 1:
         found[0].is_reported = True
-        if not found[0].metric and len(found[0].values) < _MOST_VALUES:
-            found[0].values.append(float(op.result))
+        if not found[0].metric:
+            found[0].values = [*found[0].values[-_MOST_VALUES:], float(op.result)]
 
 
 def scores_in(data: Data | None) -> list[Score]:
@@ -234,6 +234,26 @@ def _implied(op: Operation, guess: Data, labels: Data | None) -> frozenset[Predi
     if not taught or is_label(guess.whole.origins, label):
         return frozenset()
     return frozenset([by_hand(op, guess, taught, label)])
+
+
+def as_predictions(op: Operation, data: Data) -> Data:
+    """Mark what class means or nearest rows give for other rows as a model's predictions.
+
+    Once such pieces are pooled, nothing would tell which model made which.
+    """
+    whole = data.whole
+    taught = [
+        each
+        for each in whole.influences
+        if each.role != "selection" and (each.step.within or each.step.name == "nearest rows")
+    ]
+    if data.rows is None or not taught or whole.predictions or len(data.columns) > 1:
+        return data
+    resolve = op.tracer.sources.resolve
+    if np.isin(resolve(data.rows[:1]), resolve(np.concatenate([i.step.rows for i in taught]))).any():
+        return data
+    label = frozenset().union(*(each.step.within or each.read for each in taught))
+    return data.uniform(Lineage(predictions=frozenset([by_hand(op, data, taught, label)])))
 
 
 def by_hand(

@@ -50,6 +50,7 @@ class Step:
     score: Score | None = None
     choice: Choice | None = None
     looks_ahead: bool = False
+    within: frozenset[Origin] = frozenset()
 
 
 @dataclass(eq=False, slots=True)

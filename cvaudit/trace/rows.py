@@ -159,7 +159,7 @@ def settle(op: Operation, value: Any, data: Data) -> None:
     source.settled = True
     is_in_order = bool((np.diff(data.rows) == 1).all())
     if source.kind in ("generated", "blank") and not source.is_frame and is_in_order:
-        source.width = width_of(value)
+        source.width, source.is_replaced = width_of(value), True
         source.keep(value)
 
 
@@ -175,7 +175,9 @@ def _keyed(op: Operation, data: Data, taken: Data, key: Data, is_listed: bool) -
             steps |= {RowStep("filter", op.name, op.site, data.rows, taken.rows, own)}
     if not op.is_table(data) or op.tracer.sources.of(int(data.rows[0])).kind == "derived":
         taken = taken.but(shared=taken.shared | {i for i in key.influences if i.role != "value"})
-    within = key.whole.origins if key.detail is EQUALITY else key.within
+    is_class = isinstance(op.result, np.ndarray) and len(taken.rows) < _KEPT_BY_CLEANING * len(data.rows)
+    is_class = key.detail is EQUALITY or (is_class and not is_listed)
+    within = key.whole.origins if is_class else key.within
     return taken.but(row_steps=steps, within=within)
 
 

@@ -43,8 +43,9 @@ class Source:
         A copy of the table, and its rows' positions. A large one is kept in part.
     added
         Columns that the script gave it later, by name, each indexed by row id.
-    settled
-        Whether `sample` is what the model saw. Simulated arrays are built up in steps.
+    settled, is_replaced
+        It has been split; and `sample` is the array as it stood then, since a simulation is
+        built up in steps.
     """
 
     start: int
@@ -59,7 +60,7 @@ class Source:
     sampled: Array | None = None
     added: dict[Hashable, pd.Series] = field(default_factory=dict)
     settled: bool = False
-    was_grouped: bool = False
+    is_replaced: bool = False
     dates: pd.DataFrame | None = None
 
     @property

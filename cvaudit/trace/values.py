@@ -76,6 +76,22 @@ def as_numpy(value: Any) -> Array:
     return values.reshape(-1) if values.ndim == 0 or values.shape[1:] == (1,) else values
 
 
+def present_in(value: Any) -> Array | None:
+    """Mark the rows that hold any value, or give None if they all do."""
+    if is_pandas(value):
+        if value.ndim == 2 and (not value.shape[1] or not value.iloc[:, -1].hasnans):
+            return None
+        missing = value.isna().to_numpy()
+    elif type(value) is np.ndarray and value.dtype.kind == "f" and value.ndim == 1:
+        missing = np.isnan(value)
+    elif hasattr(type(value), "is_null") and hasattr(type(value), "null_count"):
+        missing = value.is_null().to_numpy()
+    else:
+        return None
+    missing = missing if missing.ndim == 1 else missing.all(axis=1)
+    return ~missing if missing.any() else None
+
+
 def digest(values: Array) -> int:
     """Hash an array's contents."""
     if values.dtype.kind in "OT":

@@ -118,6 +118,8 @@ def store(op: Operation) -> bool:
     if new is None and not any(mask.influences or mask.origins for mask in masks):
         return True
     data = op.data(array) or Data()
+    if new is not None and not op.is_table(data):
+        new = trace.as_predictions(op, new)
     added = trace.join([*([new.whole] if new else []), *masks])
     if data.rows is not None and data.axis == 0 and parts[0] is not None:
         part = parts[0] if _is_plain(parts[0]) else np.asarray(parts[0])

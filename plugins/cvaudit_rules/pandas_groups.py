@@ -45,8 +45,6 @@ def group(op: Operation, table: Any, data: Data) -> bool:
             lineages += data.named([key])
     keys = data.uniform(trace.join([trace.NOTHING, *lineages])).but(shared=frozenset())
     op.tracer.handed_out.append(data)
-    if data.rows is not None and len(data.rows):
-        op.tracer.sources.of(int(data.rows[0])).was_grouped = True
     return op.give(data.but(detail=Grouping(keys, tuple(names))))
 
 
@@ -132,7 +130,7 @@ def aggregated(op: Operation, data: Data, grouping: Grouping, groups: Any) -> Da
         return trace.statistic(data.influences)
     _judge_groups(op, data, grouping)
     values = grouping.keys if op.name == "size" else data
-    learned = trace.learn(op, values, beside=[grouping.keys], groups=groups)
+    learned = trace.learn(op, values, beside=[grouping.keys], groups=groups, value=_values_of(op))
     if op.returns:
         learned = learned.influenced(_over_all_groups(op, op.returns, data, groups).influences)
     names = trace.names_of(result)
@@ -218,6 +216,11 @@ def inner_gaps(table: Any) -> Any:
     return (is_missing & ~np.logical_and.accumulate(is_missing)).any(axis=0)
 
 
+def _values_of(op: Operation) -> Any:
+    is_column = isinstance(op.receiver, pd.api.typing.SeriesGroupBy) and op.name != "size"
+    return op.receiver.obj if is_column else None
+
+
 def _codes(groupby: Any, count: int) -> Any:
     if hasattr(type(groupby), "ngroup"):
         return groupby.ngroup().fillna(-1).to_numpy(dtype=int)
@@ -255,7 +258,7 @@ def _transformed(op: Operation, data: Data, groups: Any, name: str) -> Data:
     if op.name == "fillna":
         return trace.combine(op, op.args, op.result) or values
     source = keys if name == "size" else values
-    shaped = trace.learn_and_apply(op, source, name, beside=[keys], groups=groups)
+    shaped = trace.learn_and_apply(op, source, name, beside=[keys], groups=groups, value=_values_of(op))
     return shaped if name == "rank" else shaped.each(Lineage.vague)
 
 

@@ -10,6 +10,7 @@ from cvaudit import trace
 from cvaudit.trace import Data, Lineage, Operation
 from cvaudit_rules.rehearsal import rehearse
 
+_FEW_PARTS = 3
 LEFT, RIGHT = "cvaudit left row", "cvaudit right row"
 
 
@@ -56,10 +57,32 @@ def concatenate(op: Operation, values: Any, *, sideways: bool) -> bool:
         return op.give(Data(columns=(trace.join(found),)) if found else None)
     if sideways:
         if any(len(value) == len(op.result) for value in values):
-            return op.give(trace.side_by_side(op, values, op.result))
+            return op.give(keeping_columns(op, trace.side_by_side(op, values, op.result)))
         return op.give(trace.derived(op, op.result, [data for data in datas if data is not None]))
     parts = [op.table(value) for value in values if value is not None and len(value)]
-    return op.give(trace.stack_rows(op, [part for part in parts if part is not None]))
+    stacked = trace.stack_rows(op, [part for part in parts if part is not None])
+    sources = op.tracer.sources.among(stacked.rows)
+    is_built = len(sources) > _FEW_PARTS and all(each.kind == "generated" for each in sources)
+    if is_built and not stacked.row_steps and all(i.step.kind == "window" and not i.step.looks_ahead for i in stacked.influences):
+        # A simulation that makes one block for each entity has only now made its table.
+        if not any(origin.reach for origin in stacked.whole.origins) and not stacked.whole.predictions:
+            return op.give(op.source(op.result, "generated"))
+    return op.give(stacked)
+
+
+def keeping_columns(op: Operation, data: Data | None) -> Data | None:
+    """Keep the columns that another table brings with these rows' source, for the screens."""
+    names = trace.names_of(op.result)
+    if data is None or not op.is_table(data) or names is None or len(names) > trace.WIDE:
+        return data
+    assert data.rows is not None
+    source = op.tracer.sources.of(int(data.rows[0]))
+    for name, column in zip(names, data.columns, strict=False):
+        own = trace.exact(column.origins)
+        is_brought = [(o.column, o.reach) for o in own if o.source != source.start] == [(name, 0)]
+        if is_brought and len(own) == 1 and len(trace.shape_of(op.result[name])) == 1:
+            source.add(name, op.result[name], data.rows)
+    return data
 
 
 def merge(op: Operation) -> bool:
@@ -133,7 +156,7 @@ def joined(
                 column = trace.join([matched, column]) if matched else column
             known[name] = known[f"{name}{suffix or ''}"] = column
     columns = [known.get(name, trace.NOTHING) for name in trace.names_of(op.result)]
-    return base.but(columns=tuple(columns), names=None, detail=None)
+    return keeping_columns(op, base.but(columns=tuple(columns), names=None, detail=None))
 
 
 def _numbered(table: Any, name: str) -> pd.DataFrame:

@@ -25,6 +25,7 @@ class Formula:
     options: dict[str, Any]
     values: Lineage
     chosen_by: frozenset[Influence] = frozenset()
+    expression: Any = None
 
 
 def is_expression(value: Any) -> bool:
@@ -60,6 +61,7 @@ def build(op: Operation) -> bool:
         options,
         trace.NOTHING if is_selector else values,
         values.influences if is_selector else frozenset(),
+        op.result,
     )
     return op.give(Data(detail=formula))
 
@@ -158,11 +160,27 @@ class Reader:
             return own._replace(origins=frozenset())
         if (is_count and grouped is None) or is_dated or not (own.origins or keys.origins):
             return Lineage(influences=own.influences)
-        step = Step("statistic", formula.op_name, formula.site, self.data.rows, groups)
+        rows = self.data.rows
+        if formula.parts and (present := self._present(formula.parts[0])) is not None:
+            rows, groups = rows[present], None if groups is None else groups[present]
+        step = Step("statistic", formula.op_name, formula.site, rows, groups)
         read = keys.origins | (frozenset() if is_count else own.origins)
         is_applied = self.op.name not in ("agg", "select") or len(self.op.result) == len(self.table)
         influence = Influence(step, read, "value" if is_applied else "loose", self.op.site)
         return Lineage(keys.vague().origins, own.influences | {influence}, made=formula.site)
+
+    def _present(self, part: Any) -> Any:
+        """Mark the rows that a statistic's argument keeps, if it filters them or blanks them out."""
+        name = part.op_name if isinstance(part, Formula) else ""
+        if name == "filter":
+            marks = [getattr(each, "expression", each) for each in part.parts[1:]]
+            mark = pl.all_horizontal(marks)
+        elif name in ("then", "otherwise", "col", "__call__"):
+            mark = part.expression.is_not_null()
+        else:
+            return self._present(part.parts[0]) if name in ("cast", "log", "log1p", "abs") else None
+        marked = self.table.select(mark)
+        return marked.to_series().fill_null(False).to_numpy() if marked.shape == (len(self.table), 1) else None
 
     def _reach(self, formula: Formula, strategy: Any) -> int | None:
         name, options = formula.op_name, formula.options

@@ -55,7 +55,7 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
         return Data()
     if data.rows is None and axis is not None and trace.shape_of(op.result):
         return data.but(detail=None)
-    return trace.learn(op, data, **{"mixes": len(axes) > 1, **how})
+    return trace.learn(op, data, value=value, **{"mixes": len(axes) > 1, **how})
 
 
 def notice_choice(op: Operation, data: Data) -> None:
