@@ -25,6 +25,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from cvaudit import rewrite
 
+del sys.path[0]
+
 LANGUAGE_TESTS = """
     asyncgen augassign binop bool call class compare contains contextlib coroutines decorators
     descr dict dictcomps enumerate except_star exception_variations exceptions fstring funcattrs
@@ -203,11 +205,11 @@ if __name__ == "__main__":
     parser.add_argument("--scripts", type=Path, metavar="FOLDER")
     parser.add_argument("--speed", action="store_true")
     parser.add_argument("--language", nargs=3, help=argparse.SUPPRESS)
-    parser.add_argument("--trace", help=argparse.SUPPRESS)
+    parser.add_argument("--trace", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.trace:
-        del sys.path[0]
-        sys.exit(rewrite.run_script(options.trace, [], Interested()).exit_code)
+        script, *arguments = options.trace
+        sys.exit(rewrite.run_script(script, arguments, Interested()).exit_code)
     elif options.language:
         name, mode, output = options.language
         run_language_test(name, mode == "traced", output)

@@ -16,6 +16,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.Lambda, *_COMPREHENSIONS)
 _UNWATCHED_COMPARISONS = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 _CHANGE_THEIR_RECEIVER = ("update", "resize", "__setitem__")
+_WOULD_NOTICE = ("getrefcount", "setrecursionlimit")
 # Each lambda or comprehension is compiled into both forms of the expression around it. Past this
 # depth the plain form is left as written, so that the code cannot keep doubling.
 _DEEPEST_DOUBLING = 4
@@ -174,7 +175,7 @@ class Expressions:
 
 def _is_operation(node: ast.AST) -> bool:
     match node:
-        case ast.Call(func=ast.Name(id="getrefcount") | ast.Attribute(attr="getrefcount")):
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _WOULD_NOTICE:
             return False
         case ast.Attribute() | ast.Subscript():
             return isinstance(node.ctx, ast.Load)

@@ -6,6 +6,7 @@ import linecache
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, SourceFileLoader, SourcelessFileLoader
 from importlib.util import decode_source
 from pathlib import Path
@@ -29,8 +30,9 @@ def watching(
 ) -> Iterator[None]:
     """Report to `watcher` what the source files under `roots` do inside this block.
 
-    `prepare(tree, source, file)` repeats a change that another importer, such as pytest's, made
-    to modules that are already loaded. Pass the same object each time: code is cached by it.
+    `prepare(tree, source, file)` repeats a change that another importer made to modules that
+    are already loaded. Pass the same object each time: code is cached by it. Without one,
+    pytest's assertion rewrite is repeated where pytest loaded the module.
     `functions` are watched too, wherever their source is.
     """
     folders = resolved(default_roots() if roots is None else roots)
@@ -83,7 +85,14 @@ def _loaded(roots: tuple[Path, ...], named: Iterable[Any]) -> list[FunctionType]
 
 def _has_source(function: FunctionType) -> bool:
     """Methods that `dataclass` and the like make up are not the user's code."""
-    return function.__code__.co_filename != "<string>"
+    file = function.__code__.co_filename
+    return not file.startswith("<") or file.startswith(("<ipython", "<python-input", "<stdin"))
+
+
+@lru_cache(maxsize=8)
+def _as_pytest_did(loader: Any) -> Prepare:
+    rewrite_asserts = sys.modules[type(loader).__module__].rewrite_asserts
+    return lambda tree, source, file: rewrite_asserts(tree, source.encode(), file, loader.config)
 
 
 def _rewritten(
@@ -105,7 +114,10 @@ def _rewritten(
         code = function.__code__
         if original_of(code) is not code:
             continue
-        attempts = (replacement(code, each) for each in (prepare, None, as_in_a_cell))
+        loader, first = function.__globals__.get("__loader__"), prepare
+        if first is None and type(loader).__module__ == "_pytest.assertion.rewrite":
+            first = _as_pytest_did(loader)
+        attempts = (replacement(code, each) for each in (first, None, as_in_a_cell))
         if new := next(filter(None, attempts), None):
             yield function, new
         else:

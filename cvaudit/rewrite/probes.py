@@ -197,6 +197,10 @@ class Probe(Constant):
         operation = self.running[id(_getframe(1))]()
         if not _is_iterable(values):
             return values  # Python is about to raise its own error.
+        if type(values) is tuple:
+            operation.operands.append(_Unpacked(values))
+            operation.part_arrived()
+            return values
         items = _Unpacked()
         operation.operands.append(items)
         # Built-in iterators alone, so that the user's frame still does the iterating, when it

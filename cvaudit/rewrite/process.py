@@ -21,6 +21,7 @@ from cvaudit.rewrite.project import resolved
 from cvaudit.rewrite.sites import Watcher
 
 _BUFFERED_FILES = frozenset({io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom})
+_ARCHIVES = {"gzip": "GzipFile", "bz2": "BZ2File", "lzma": "LZMAFile", "zipfile": "ZipFile"}
 _STREAMS = ("stdin", "stdout", "stderr")
 # Dropping a program's wrapper around a standard stream would close the stream itself.
 _replaced_streams: list[Any] = []
@@ -99,12 +100,17 @@ def _is_idle(worker: dict[str, Any]) -> bool:
 
 def _flush_files() -> None:
     """Write out what the program left in open files, as Python does when it exits."""
-    left_open = False
-    for file in [each for each in gc.get_objects() if type(each) in _BUFFERED_FILES]:
-        with suppress(OSError, ValueError):
-            if file.writable():
-                file.flush()
-                left_open |= file.fileno() > 2
-    file = None
-    if left_open:
-        gc.collect()  # Compressed files are complete only once they are closed.
+    archives = {getattr(sys.modules.get(module), name, None) for module, name in _ARCHIVES.items()}
+    kinds = _BUFFERED_FILES | archives
+    files = [each for each in gc.get_objects() if type(each) in kinds]
+    any_archive = any(type(each) in archives for each in files)
+    while files:
+        _flush(files.pop())
+    if any_archive:
+        gc.collect()  # An archive is complete only once it is closed.
+
+
+def _flush(file: Any) -> None:
+    with suppress(OSError, ValueError):
+        if type(file) in _BUFFERED_FILES and file.writable():
+            file.flush()

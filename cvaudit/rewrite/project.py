@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sysconfig
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +14,7 @@ _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _PACKAGE_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _CVAUDIT = Path(__file__).resolve().parents[1]
+_STANDARD_LIBRARY = Path(os.__file__).resolve().parent
 
 
 def default_roots(file: StrPath | None = None) -> list[Path]:
@@ -54,12 +54,7 @@ def _is_library(folder: Path) -> bool:
     beside = folder.is_relative_to(_CVAUDIT.parent / "plugins") and "cvaudit" in "".join(
         folder.relative_to(_CVAUDIT.parent).parts[:2]
     )
-    return beside or folder.is_relative_to(_CVAUDIT) or folder.is_relative_to(_standard_library())
-
-
-@lru_cache(maxsize=1)
-def _standard_library() -> Path:
-    return Path(sysconfig.get_path("stdlib")).resolve()
+    return beside or folder.is_relative_to(_CVAUDIT) or folder.is_relative_to(_STANDARD_LIBRARY)
 
 
 def _has_any(folder: Path, names: tuple[str, ...]) -> bool:
