@@ -4,6 +4,7 @@ import datetime as dt
 from contextlib import suppress
 from typing import Final, get_args
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,6 +25,11 @@ class DateOrderError(InputError):
 _CLOCK = r"(?:t|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\pZ?[ap]m)?|t(?:\d\d){2,3}"
 _ZONE = r"z|utc|gmt|(?:utc|gmt)?[-+][01]?\d(?::?[0-5]\d)?"
 _PARTS = rf"(?is)^(?P<day>.*?)(?:(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?$"
+# Times can differ in every row, and pandas reads them by format far faster than dateutil.
+_CLOCK_FORMATS = (
+    *("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p"),
+    *("%H%M", "%H%M%S"),
+)
 # The unit that pandas 3 parses to, which reaches the placeholder 9999-12-31.
 _UNIT: Final = "datetime64[us]"
 
@@ -55,6 +61,10 @@ def parse_dates(values: pd.Series, *, order: DateOrder | None = None) -> pd.Seri
         return None
     if pd.api.types.is_datetime64_any_dtype(stamps := values.infer_objects()):
         return stamps
+    if pd.api.types.infer_dtype(values) == "string":
+        dates = _parse_iso(pa.array(values, from_pandas=True), values.index)
+        if dates is not None:
+            return pd.Series(dates, name=values.name)
 
     codes, distinct = pd.factorize(values)
     texts = pd.Series([str(value).strip() for value in distinct.tolist()], dtype=object)
@@ -75,16 +85,22 @@ def parse_compact_dates(values: pd.Series) -> pd.Series | None:
     return dates.astype(_UNIT) if dates.count() == len(known) else None
 
 
-def _parse(texts: pd.Series, name: object, order: DateOrder | None) -> pd.Series | None:
-    cells = pa.array(texts, pa.string())
+def _parse_iso(cells: pa.Array, index: pd.Index) -> pd.Series | None:
+    """Convert ISO 8601 text without a zone in one fast call, where that is all there is."""
     for unit in ("us", "ns"):
         with suppress(pa.ArrowInvalid):
-            # Arrow takes only ISO 8601 without a zone. It is slow to refuse many values.
+            # Arrow is slow to refuse many values, so it tries one first.
             cells[:1].cast(pa.timestamp(unit))
-            return pd.Series(cells.cast(pa.timestamp(unit)).to_numpy(), index=texts.index)
+            return pd.Series(np.array(cells.cast(pa.timestamp(unit))), index=index, copy=True)
+    return None
 
-    parts = pa.table(pc.extract_regex(cells, _PARTS).flatten(), ["day", "clock", "zone"])
-    days, clocks, zones = (part.to_pandas().set_axis(texts.index) for part in parts.columns)
+
+def _parse(texts: pd.Series, name: object, order: DateOrder | None) -> pd.Series | None:
+    parts = pc.extract_regex(pa.array(texts, pa.string()), _PARTS).flatten()
+    days, clocks, zones = (part.to_pandas().set_axis(texts.index) for part in parts)
+    if (dates := _parse_iso(pc.binary_join_element_wise(*parts[:2], ""), texts.index)) is not None:
+        return _in_zone(dates, zones, texts, name)
+
     codes, spellings = pd.factorize(days)
     readings = {
         key: pd.Series([read_day(day, key) for day in spellings], dtype=_UNIT)
@@ -121,10 +137,16 @@ def _parse(texts: pd.Series, name: object, order: DateOrder | None) -> pd.Series
 
 def _time_of_day(clocks: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(clocks)
-    tidy = (" ".join(clock.lstrip("Tt,").replace(",", ".").split()) for clock in distinct.tolist())
-    texts = [f"1970-01-01 {clock}" for clock in tidy]
-    times = pd.to_datetime(pd.Series(texts), format="mixed", errors="coerce").astype(_UNIT)
-    return (times - times.dt.normalize()).take(codes).set_axis(clocks.index)
+    texts = pd.Series(
+        ["".join(clock.lstrip("Tt,").split()) or "0:00" for clock in distinct.tolist()]
+    )
+    texts = texts.str.replace(",", ".")
+    times = pd.Series(pd.NaT, index=texts.index, dtype=_UNIT)
+    for form in _CLOCK_FORMATS:
+        found = pd.to_datetime(texts[times.isna()], format=form, errors="coerce")
+        times = times.fillna(found.astype(_UNIT))
+    since_midnight: pd.Series = times - times.dt.normalize()
+    return since_midnight.take(codes).set_axis(clocks.index)
 
 
 def _require_one_reading(

@@ -54,6 +54,7 @@ class DelimitedFile:
             lines += chunk.count("\n")
             quotes += chunk.count('"') if '"' in chunk else 0
             check_shape(path.name, lines - self._header_end, len(header))
+        self._quoted = quotes > 0
         if quotes % 2:
             self._check_quotes()
 
@@ -68,7 +69,7 @@ class DelimitedFile:
         for floats in (fractions, set()) if fractions else (fractions,):
             with suppress(pa.ArrowInvalid):
                 table = self._read_regular_rows(floats, mark)
-                if any(map(_quotes_in_doubt, table.columns)):
+                if self._quoted and any(map(_quotes_in_doubt, table.columns)):
                     break
                 if len(empty := rows_of([""] * len(self.header), table.columns)):
                     table = table.filter(~np.isin(np.arange(len(table)), empty))
@@ -100,7 +101,7 @@ class DelimitedFile:
                     column_names=list(types),
                     encoding=self._file.encoding.removesuffix("-sig"),
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=self._quoted),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     decimal_point=mark,

@@ -101,12 +101,11 @@ def _readings(name: str, cells: Cells) -> tuple[Cells, dict[str, Cells]]:
         return cells, {}
     if readings := _under_each_mark(cells):
         return cells, readings
-    cells = without(trimmed(cells), NO_VALUE)
-    sample = spread(cells.to_pandas(types_mapper=pd.ArrowDtype))
-    if 2 * sum(looks_numeric(cell) and not surely_a_day(str(cell)) for cell in sample) <= len(
-        sample
-    ):
+    some = pa.chunked_array([spread(cells.to_pandas(types_mapper=pd.ArrowDtype))])
+    sample = [text for text in trimmed(some).to_pylist() if text not in NO_VALUE]
+    if 2 * sum(looks_numeric(cell) and not surely_a_day(cell) for cell in sample) <= len(sample):
         return cells, {}
+    cells = without(trimmed(cells), NO_VALUE)
     figures = _figures(cells)
     readings = _under_each_mark(figures)
     if not readings:

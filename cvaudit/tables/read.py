@@ -23,7 +23,7 @@ from cvaudit.wording import cause_of, listed, option, suggestion
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".parq", ".pq"}
 _FEW_CATEGORIES = 20
-_TRUTHS = pa.array(["true", "false", None])
+_TRUTHS = pa.array(["true", "True", "TRUE", "false", "False", "FALSE", None])
 
 
 def read_table(
@@ -179,7 +179,7 @@ def _tidy(cells: Cells) -> Cells:
             ],
             pa.string(),
         )
-    if pc.all(pc.is_in(pc.ascii_lower(cells), _TRUTHS)).as_py():
+    if pc.all(pc.is_in(cells, _TRUTHS)).as_py():
         return cells.cast(pa.bool_())
     return cells
 

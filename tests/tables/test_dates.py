@@ -46,8 +46,10 @@ def test_two_digit_years_are_not_put_far_in_the_future():
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
-def test_missing_values_name_and_index_are_kept(dtype):
-    values = pd.Series(["13/05/2020", None, "-", "13/05/2020"], [7, 7, 3, 1], dtype, "visit")
+@pytest.mark.parametrize("day", ["13/05/2020", "2020-05-13"])
+@pytest.mark.parametrize("mark", ["-", None])
+def test_missing_values_name_and_index_are_kept(dtype, day, mark):
+    values = pd.Series([day, None, mark, day], [7, 7, 3, 1], dtype, "visit")
 
     dates = parse_dates(values)
 
