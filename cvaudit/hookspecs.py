@@ -1,5 +1,6 @@
 """The hooks that plugins implement."""
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -8,6 +9,7 @@ from cvaudit.records import Evidence, Finding, Sweep
 from cvaudit.records.flow import Flow
 
 if TYPE_CHECKING:
+    from cvaudit.report import Report
     from cvaudit.trace import Rules
 
 hookspec = pluggy.HookspecMarker("cvaudit")
@@ -59,5 +61,15 @@ def cvaudit_trace(library: str) -> "Rules | None":
     `library` is a top-level package, or "" for the user's own code. It is asked once, when the
     run first uses it. Other plugins are asked before the built-in one, and the first answer
     counts. What the rules do not deal with is followed as an unknown operation.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def cvaudit_format() -> "Mapping[str, Callable[[Report], str]]":
+    """Offer report formats: by name, the function that turns a Report into text.
+
+    `Report.render(name)` calls it. Other plugins are asked before the built-in one, and the
+    first that has the name counts. Users' text in a report must stay text in your format.
     """
     raise NotImplementedError

@@ -7,6 +7,7 @@ import numpy as np
 
 from cvaudit.engine.loops import Failure, Run
 from cvaudit.records import Array, Estimate, Split
+from cvaudit.records.display import card
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,6 +60,16 @@ class NestedResult:
 
     def __str__(self) -> str:
         return "\n".join([str(self.estimate), *self.notes])
+
+    def _repr_html_(self) -> str:
+        estimate = self.estimate
+        names = list(dict.fromkeys(name for fold in self.folds for name in fold.params))
+        table = [["split", estimate.metric.label, *names]]
+        for number, fold in enumerate(self.folds, 1):
+            score = estimate.rounded(estimate.metric.spoken(fold.score))
+            table.append([str(number), score, *(str(fold.params.get(n, "")) for n in names)])
+        intervals = [(each.method, each) for each in (estimate, *estimate.alternatives)]
+        return card("Nested cross-validation", [str(estimate), *self.notes], intervals, table)
 
     def __repr__(self) -> str:
         value, low, high = self.estimate.spoken()

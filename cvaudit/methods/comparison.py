@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from cvaudit.records import Estimate
+from cvaudit.records.display import card
 
 _wrapped = partial(textwrap.fill, width=100)
 
@@ -61,6 +62,19 @@ class Comparison:
             [_wrapped(note) for note in self.notes],
         ]
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    def _repr_html_(self) -> str:
+        shown = self.table.dropna(axis="columns", how="all")
+        table = [["model", *map(str, shown.columns), "picked by"]]
+        for name, numbers in shown.iterrows():
+            criteria = ", ".join(each for each, pick in self.choices.items() if pick == name)
+            table.append(
+                [str(name), *("-" if pd.isna(x) else f"{x:.6g}" for x in numbers), criteria]
+            )
+        heading, *gains = self._gains() or [""]
+        gained = f"{heading}: {'; '.join(map(str.strip, gains))}." if gains else ""
+        sentences = [*self._verdict(), gained, *self.notes]
+        return card(f"Models compared by {self.label}", sentences, self.estimates.items(), table)
 
     def _picks(self) -> list[str]:
         lines = []

@@ -17,6 +17,7 @@ from cvaudit.methods import preparation
 from cvaudit.methods.bootstrap import require_resamples
 from cvaudit.methods.refits import refit
 from cvaudit.records import Array, Estimate, HeldOut, Split
+from cvaudit.records.display import card
 from cvaudit.wording import listed, option
 
 # The share of the distinct rows that a resample is expected to hold, 1 - 1/e.
@@ -49,6 +50,10 @@ class BootstrapResult:
     train: float
     no_information: float
     overfitting: float
+
+    def _repr_html_(self) -> str:
+        intervals = [(".632+", self.estimate), ("out of bag", self.out_of_bag)]
+        return card("Bootstrap", [str(self)], intervals)
 
     def __str__(self) -> str:
         train = self.estimate.rounded(self.estimate.metric.spoken(self.train))

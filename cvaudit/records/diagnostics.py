@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import ClassVar, Literal
 
+from cvaudit.records.display import card
 from cvaudit.records.estimate import Estimate, Metric
 
 
@@ -67,6 +68,14 @@ class Scorecard:
         yield from self.measures
         yield from self.calibration.measures if self.calibration else ()
 
+    def _repr_html_(self) -> str:
+        table = [("metric", "value", "range")]
+        for each in self:
+            value, *ends = each.estimate.spoken() if each.estimate else ("undefined",)
+            table.append((each.label, value, " to ".join(ends) or each.reason))
+        calibration = self.calibration.statement if self.calibration else ""
+        return card("Other metrics", [self.statement, calibration], table=table)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnostic:
@@ -83,6 +92,9 @@ class Diagnostic:
     def table(self) -> list[tuple[str, ...]]:
         """Give the numbers of a curve as text, under a row of headings."""
         return []
+
+    def _repr_html_(self) -> str:
+        return card(self.title, [self.statement], table=self.table())
 
     def __str__(self) -> str:
         rows = self.table()
@@ -229,6 +241,12 @@ class Diagnostics:
         """Give each one's name and title, with its record or the reason for having none."""
         for each, kind in zip(fields(self), _KINDS, strict=False):
             yield each.name, kind.title, getattr(self, each.name) or self.skipped[each.name]
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            card(title, [f"Left out. {each}"]) if isinstance(each, str) else each._repr_html_()
+            for _, title, each in self.sections()
+        )
 
 
 _KINDS: tuple[type[Diagnostic], ...] = (

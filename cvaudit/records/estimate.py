@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from cvaudit.records.display import card
 from cvaudit.records.evidence import Array
 
 MetricFamily: TypeAlias = Literal[
@@ -119,6 +120,10 @@ class Estimate:
         if abs(self.value) <= 1:
             decimals = max(decimals, 2)
         return f"{number:z,.{decimals}f}" if decimals <= 8 else f"{number:z.3g}"
+
+    def _repr_html_(self) -> str:
+        intervals = [(each.method, each) for each in (self, *self.alternatives)]
+        return card(self.name or "Estimate", [str(self), self.assumptions], intervals)
 
     def __str__(self) -> str:
         value, low, high = self.spoken()

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cvaudit.records import Estimate, FoldSummary, Metric, Validation
+from cvaudit.records.measurement import Repaired
 from cvaudit.report import phrases
 from cvaudit.report.scale import Scale, Tick, spread
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
-Shape = Literal["model", "safer", "baseline", "void"]
+Shape = Literal["model", "safer", "baseline", "void", "repaired"]
+Entry = tuple[str, Shape, Estimate]
 
 
 class IntervalRow(NamedTuple):
@@ -58,24 +61,51 @@ class FoldChart(NamedTuple):
     roles: list[str]
 
 
-def interval_chart(report: Report, validations: tuple[Validation, ...]) -> IntervalChart:
-    """Set the validations, the last one's guaranteed range and the baseline side by side."""
-    entries: list[tuple[str, Shape, Estimate]] = []
+def interval_entries(report: Report, validations: tuple[Validation, ...]) -> list[Entry]:
+    """Name the scores to set side by side: as reported, without the leaks, and the baseline's."""
+    entries: list[Entry] = []
     for validation in validations:
         name = phrases.validation_name(validation) if len(validations) > 1 else "Model"
-        void = validation.voided
-        entries.append((name, "void" if void else "model", validation.estimate))
-    _, shape, quoted = entries[-1]
-    if shape != "void":
+        entries.append((name, "void" if validation.voided else "model", validation.estimate))
+    if report.run and (score := report.run.quoted) and score.estimate:
+        entries.append((score.model, "void" if score.voided else "model", score.estimate))
+    if entries and entries[-1][1] != "void":
+        quoted = entries[-1][2]
         safer = [other for other in quoted.alternatives if other.guaranteed]
         name = "Union bound" if quoted.looks > 1 else "Proven range"
         entries += [(name, "safer", other) for other in safer[:1]]
+    if report.measurement and report.measurement.repaired:
+        entries = _with_repair(entries, report.measurement.repaired, report)
     if report.baseline:
         entries.append(
             (phrases.sourced("Baseline", report.extras_from), "baseline", report.baseline.estimate)
         )
+    return entries
 
-    metric = quoted.metric
+
+def _with_repair(entries: list[Entry], repaired: Repaired, report: Report) -> list[Entry]:
+    """Add the repaired score. The one that was measured need not be the one to quote."""
+    after = repaired.estimate
+
+    def is_at(estimate: Estimate, value: float) -> bool:
+        return estimate.metric.name == after.metric.name and math.isclose(estimate.value, value)
+
+    before = repaired.effect.reported
+    if not any(is_at(estimate, before) for *_, estimate in entries):
+        bare = replace(after, value=before, low=-math.inf, high=math.inf, guaranteed=False)
+        known = next((each for each in report.estimates if is_at(each, before)), bare)
+        alike = [each for each in entries if each[2].metric.name == after.metric.name]
+        entries = [("Reported", "void", known), *alike]
+    elif len(report.validations) <= 1:
+        entries = [("Reported", *entries[0][1:]), *entries[1:]]
+    if any(is_at(e, after.value) and not is_at(e, before) for *_, e in entries):
+        return entries
+    return [*entries, (phrases.repaired_name(repaired), "repaired", after)]
+
+
+def interval_chart(entries: list[Entry]) -> IntervalChart:
+    """Place estimates of one metric on one axis."""
+    metric = entries[0][2].metric
     scale = Scale.around(metric.spoken(x) for *_, e in entries for x in (e.value, e.low, e.high))
     rows = []
     for name, shape, estimate in entries:

@@ -22,6 +22,13 @@ def check_writable(path: FilePath) -> None:
                 pass
 
 
+def delivered(text: str, path: FilePath | None) -> str:
+    """Give the text back, having written it to any `path`."""
+    if path is not None:
+        write_text(path, text)
+    return text
+
+
 def write_text(path: FilePath, text: str) -> None:
     """Write UTF-8 text so that a reader sees the old file or the new one, never a part."""
     with _explained(path):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from cvaudit.report import phrases
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
-    from cvaudit.records import Finding
+    from cvaudit.records import CheckResult, Finding
     from cvaudit.report.report import Report
 
 VOID = "not trustworthy"
 
+_STATUSES = ("crashed", "flagged", "passed", "not applicable")
 _NO_WIN = {
     "not shown": "the model is not shown to beat the baseline",
     "worse": "the model does worse than the baseline",
@@ -60,14 +62,32 @@ def warning(report: Report) -> str:
     return ""
 
 
+def brief_score(report: Report) -> str:
+    """Give the score to quote in a few words."""
+    if (estimate := report.estimate) is None:
+        return "no held-out score"
+    if is_voided(report):
+        return f"{estimate.metric.label} {estimate.spoken()[0]} ({VOID})"
+    return f"{estimate.metric.label} {phrases.brief(estimate)}"
+
+
 def check_tally(report: Report) -> str:
     """Count the checks by how they ended."""
     if not report.checks:
         return "No check ran."
     statuses = [check.status for check in report.checks]
-    order = ("crashed", "flagged", "passed", "not applicable")
-    parts = [f"{statuses.count(status)} {status}" for status in order if status in statuses]
+    parts = [f"{statuses.count(status)} {status}" for status in _STATUSES if status in statuses]
     return f"Checks: {', '.join(parts)}."
+
+
+def ranked_checks(report: Report) -> list[CheckResult]:
+    """Put first the checks that a reader must not miss."""
+    return sorted(report.checks, key=lambda check: _STATUSES.index(check.status))
+
+
+def check_lines(report: Report) -> list[str]:
+    """Give each check in one line."""
+    return [f"{c.name}: {c.status}. {c.reason}".rstrip() for c in ranked_checks(report)]
 
 
 def to_fix(report: Report) -> list[Finding]:

@@ -30,6 +30,10 @@ def summary(history: History) -> str:
     return f"{title(history)}: {history.statement} {history.promise}"
 
 
+def summaries(histories: tuple[History, ...]) -> list[str]:
+    return [summary(history) for history in histories]
+
+
 def _row(score: PastScore) -> ScoreRow:
     value = "undefined" if score.value is None else figure(score.metric.spoken(score.value))
     places = [

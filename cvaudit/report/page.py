@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
-from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse
+from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse, runs
 from cvaudit.report.text import capitalised, printable, shortened
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
+    from cvaudit.report.collection import Collection
     from cvaudit.report.report import Report
 
 MOST_BYTES = 150_000
@@ -27,42 +29,55 @@ class Limits(NamedTuple):
     validations: int
     panels: int
     values: int
+    stops: int
+    tests: int
 
 
 # Tried in turn until the page fits. The last fits even if every character needs escaping.
 _LIMITS = (
-    Limits(characters=2000, items=40, folds=25, validations=4, panels=6, values=40),
-    Limits(characters=600, items=20, folds=12, validations=2, panels=4, values=24),
-    Limits(characters=300, items=8, folds=6, validations=2, panels=2, values=12),
-    Limits(characters=120, items=3, folds=3, validations=2, panels=1, values=6),
+    Limits(2000, items=40, folds=25, validations=4, panels=6, values=40, stops=10, tests=400),
+    Limits(600, items=20, folds=12, validations=2, panels=4, values=24, stops=8, tests=200),
+    Limits(300, items=8, folds=6, validations=2, panels=2, values=12, stops=5, tests=80),
+    Limits(120, items=3, folds=3, validations=2, panels=1, values=6, stops=3, tests=10),
 )
 
 
 def render(report: Report) -> str:
-    """Give the fullest page that stays under `MOST_BYTES`."""
+    """Give the page of an audit or a run."""
+    return fitted("run.html" if report.run else "report.html", partial(_context, report))
+
+
+def render_collection(collection: Collection) -> str:
+    """Give one page for many reports."""
+    context = {"collection": collection, "reports": list(collection.ranked.items())}
+    return fitted("collection.html", lambda _: context)
+
+
+def fitted(name: str, context: Callable[[Limits], Mapping[str, object]]) -> str:
+    """Fill in a template, as fully as stays under `MOST_BYTES`."""
+    template = _environment().get_template(name)
     for limits in _LIMITS:
-        html = _render(report, limits)
+        html = template.render(context(limits), limits=limits)
         if len(html.encode()) < MOST_BYTES:
             break
     return html
 
 
-def _render(report: Report, limits: Limits) -> str:
+def _context(report: Report, limits: Limits) -> dict[str, object]:
     validations = report.validations[-limits.validations :]
     search = report.search
-    estimator = shortened(report.reproduction.estimator, 2 * limits.characters)
-    template = _environment().get_template("report.html")
-    return template.render(
-        report=report,
-        limits=limits,
-        headline=judgement.headline(report),
-        warning=judgement.warning(report),
-        validations=validations,
-        intervals=charts.interval_chart(report, validations) if validations else None,
-        fold_charts=[charts.fold_chart(report, each, limits.folds) for each in validations],
-        curve=curve.validation_curve(search, limits.panels, limits.values) if search else None,
-        estimator_lines=estimator.splitlines(),
-    )
+    estimator = report.reproduction.estimator if report.reproduction else ""
+    entries = charts.interval_entries(report, validations)
+    return {
+        "report": report,
+        "headline": judgement.headline(report),
+        "warning": judgement.warning(report),
+        "validations": validations,
+        "intervals": charts.interval_chart(entries) if entries else None,
+        "fold_charts": [charts.fold_chart(report, each, limits.folds) for each in validations],
+        "curve": curve.validation_curve(search, limits.panels, limits.values) if search else None,
+        "estimator_lines": shortened(estimator, 2 * limits.characters).splitlines(),
+    }
 
 
 @jinja2.pass_context
@@ -73,7 +88,7 @@ def _shown(context: jinja2.runtime.Context, value: object) -> object:
     return shortened(printable(str(value)), context["limits"].characters)
 
 
-@functools.cache
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cvaudit_templates", ""),
@@ -89,6 +104,8 @@ def _environment() -> jinja2.Environment:
         pictures=pictures,
         reuse=reuse,
         looks=looks,
+        runs=runs,
+        judgement=judgement,
         VOID=judgement.VOID,
         counted=counted,
     )

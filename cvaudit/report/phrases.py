@@ -16,7 +16,7 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
-from cvaudit.records.measurement import Claim
+from cvaudit.records.measurement import Claim, Repaired
 from cvaudit.report.text import capitalised, shortened
 from cvaudit.wording import counted, listed
 
@@ -169,6 +169,11 @@ def effect_statement(effect: Effect, metric: Metric | None) -> str:
         f"The score is {reported:.3g} as written and {repaired:.3g} once repaired: "
         f"optimistic by {effect.low:.3g} to {effect.high:.3g}."
     )
+
+
+def repaired_name(repaired: Repaired) -> str:
+    """Name the repaired score, without promising more than was repaired."""
+    return "Partly repaired" if repaired.unrepaired else "Without the leaks"
 
 
 def mistakes(claim: Claim) -> list[Fact]:

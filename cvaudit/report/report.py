@@ -1,9 +1,9 @@
-"""The Report: everything that an audit found."""
+"""The Report: everything that an audit or a traced run found."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from cvaudit.records import (
     Baseline,
@@ -20,7 +20,7 @@ from cvaudit.records import (
 )
 from cvaudit.records.measurement import Measurement
 from cvaudit.records.run import RunSummary
-from cvaudit.report.files import FilePath, write_text
+from cvaudit.report.files import FilePath, delivered
 from cvaudit.report.text import printable
 from cvaudit.wording import counted
 
@@ -30,14 +30,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """What an audit found.
+    """What an audit or a traced run found.
 
     Attributes
     ----------
     verdict
         "passed", "failed", or "inconclusive" when a check crashed or none ran.
     findings
-        The most severe first.
+        The most harmful first. Waived ones stay in the list.
     validations
         Each set of splits that was scored. The last one is the one to quote.
     baseline, search
@@ -95,17 +95,82 @@ class Report:
             return self.run.quoted.estimate if self.run.quoted else None
         return self.validations[-1].estimate if self.validations else None
 
+    def assert_score(
+        self,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        *,
+        interval: str | None = None,
+    ) -> None:
+        """Raise AssertionError unless the whole interval of the score meets the limit.
+
+        The message tells "worse" from "not shown", and says how many more rows would settle it.
+        A score that a finding voids never passes, nor does one from an inconclusive report.
+
+        Parameters
+        ----------
+        at_least, at_most
+            The limit, as people say the score: `at_most=20` for an MSE of 20.
+        interval
+            The method of another of the estimate's intervals, such as "hoeffding", or
+            "guaranteed". The default is the headline one.
+        """
+        __tracebackhide__ = True
+        from cvaudit.report import gates
+
+        if failure := gates.score_failure(self, at_least, at_most, interval):
+            raise AssertionError(failure)
+
+    def assert_beats(self, baseline: Any = None) -> None:
+        """Raise AssertionError unless the paired interval of the gain lies wholly above zero.
+
+        Parameters
+        ----------
+        baseline
+            Nothing for the report's own baseline, which in a run is a dummy that it scored.
+            Or another Report on the same splits, a number, or a model that was scored beside
+            this one, or its name. Runs and single splits get a wider, unpaired interval.
+        """
+        __tracebackhide__ = True
+        from cvaudit.report import rivals
+
+        if failure := rivals.failure(self, baseline):
+            raise AssertionError(failure)
+
+    def render(self, name: str, path: FilePath | None = None) -> str:
+        """Give the report in a format, built in or from a plugin, and write it to any `path`."""
+        from cvaudit.report.formats import renderer
+
+        return delivered(renderer(name)(self), path)
+
     def to_json(self, path: FilePath | None = None) -> str:
         """Give the whole report as JSON, with scikit-learn's signs, and write it to any `path`."""
-        from cvaudit.report import json_format
-
-        return _delivered(json_format.render(self), path)
+        return self.render("json", path)
 
     def to_html(self, path: FilePath | None = None) -> str:
         """Give the report as one self-contained page, and write it to any `path`."""
-        from cvaudit.report import page
+        return self.render("html", path)
 
-        return _delivered(page.render(self), path)
+    def to_sarif(self, path: FilePath | None = None) -> str:
+        """Give the findings as SARIF 2.1.0, and write them to any `path`."""
+        return self.render("sarif", path)
+
+    def to_markdown(self, path: FilePath | None = None) -> str:
+        """Give a short summary in Markdown, and write it to any `path`."""
+        return self.render("markdown", path)
+
+    def github_annotations(self) -> str:
+        """Give the lines that, printed under GitHub Actions, mark each finding in the code."""
+        return self.render("github")
+
+    def _repr_html_(self) -> str:
+        from cvaudit.report import notebook
+
+        return notebook.report_html(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A finding's marks hold the user's table and model, which need not pickle.
+        return vars(self) | {"findings": [replace(each, marks=None) for each in self.findings]}
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         from cvaudit.report import terminal
@@ -123,9 +188,3 @@ class Report:
             value, low, high = self.estimate.spoken()
             parts.append(f"{printable(self.estimate.metric.label)} {value} ({low} to {high})")
         return f"<Report: {', '.join(parts)}>"
-
-
-def _delivered(text: str, path: FilePath | None) -> str:
-    if path is not None:
-        write_text(path, text)
-    return text

@@ -36,6 +36,12 @@ def stops(finding: Finding, run: RunSummary | None = None) -> list[Stop]:
     return path
 
 
+def shown_stops(finding: Finding, run: RunSummary | None, most: int) -> list[Stop | None]:
+    """Give a path's first and last stops. None stands for those left out between them."""
+    path = stops(finding, run)
+    return [*path] if len(path) <= most else [*path[: most - 1], None, path[-1]]
+
+
 def shown_scores(run: RunSummary, most: int) -> list[FollowedScore]:
     """Give up to `most` scores in their order: the quoted one, and then the latest held out."""
     quoted = run.quoted
@@ -67,6 +73,11 @@ def basis(score: FollowedScore) -> str:
     model = score.model + (f" (best of {score.candidates:,})" if score.candidates > 1 else "")
     splits = f" in {counted(score.splits, 'split')}" if score.splits > 1 else ""
     return f"{model}, {counted(score.rows, 'row')}{splits}"
+
+
+def score_lines(run: RunSummary) -> list[str]:
+    """Give each score in one line."""
+    return [f"{s.location}: {figure(s)}; {standing(s)}; {basis(s)}" for s in run.scores]
 
 
 def _source(at: Location, run: RunSummary | None) -> str:

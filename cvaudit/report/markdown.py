@@ -1,0 +1,100 @@
+"""A short summary in Markdown, for a pull request or a CI job's page."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from cvaudit.report import judgement, phrases, review
+from cvaudit.report.text import printable, shortened
+from cvaudit.wording import counted
+
+if TYPE_CHECKING:
+    from cvaudit.report.collection import Collection
+    from cvaudit.report.report import Report
+
+# A comment on GitHub holds 65,536 characters.
+MOST_BYTES = 60_000
+_MOST_FINDINGS = 10
+_MOST_TESTS = 30
+_LONGEST_TEXT = 600
+_LONGEST_NAME = 120
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$]|:(?=//)|(?<=www)\.|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+
+
+def render(report: Report) -> str:
+    headline = judgement.headline(report)
+    blocks = [
+        f"### cvaudit: {report.verdict}",
+        f"**{escaped(headline.claim)}** {escaped(headline.detail)}",
+    ]
+    if estimate := report.estimate:
+        blocks.append(escaped(f"{judgement.warning(report)} {phrases.statement(estimate)}"))
+    if report.baseline:
+        blocks.append(escaped(report.baseline.statement))
+    if report.measurement and report.measurement.claim:
+        blocks.append(escaped(report.measurement.claim.statement))
+    blocks += _findings({"": report})
+    crashes = [check.reason for check in report.checks if check.status == "crashed"]
+    tally = [judgement.check_tally(report)] if report.run else []
+    spots = f"The full report lists {counted(len(report.blind_spots), 'blind spot')}."
+    return _joined([*blocks, escaped(" ".join([*tally, spots, *crashes]))])
+
+
+def render_collection(collection: Collection) -> str:
+    reports = collection.ranked
+    blocks = [f"### cvaudit: {collection.verdict}", collection.tally, *_findings(reports)]
+    rows = [
+        f"| {escaped(test, _LONGEST_NAME)} | {report.verdict} "
+        f"| {escaped(judgement.brief_score(report), _LONGEST_NAME)} |"
+        for test, report in list(reports.items())[:_MOST_TESTS]
+    ]
+    if rows:
+        blocks.append("\n".join(["| Test | Verdict | Score |", "|---|---|---|", *rows]))
+    return _joined([*blocks, *_left_out(len(reports) - len(rows), "test")])
+
+
+def escaped(text: str, most: int = _LONGEST_TEXT) -> str:
+    r"""Keep text from becoming markup, a link or a mention.
+
+    >>> print(escaped("<b> *x* [a](http://b)"))
+    \<b\> \*x\* \[a\](http\://b)
+    """
+    text = _MARKUP.sub(r"\\\g<0>", shortened(printable(text).strip(), most))
+    # A backslash does not stop GitHub from notifying @somebody; a word joiner does.
+    return _LIST_NUMBER.sub(r"\1\\\2", text).replace("@", "@\u2060")
+
+
+def _findings(reports: Mapping[str, Report]) -> Iterator[str]:
+    remarks = review.remarks(reports)
+    shown = [each for each in remarks if each.finding.severity != "info"][:_MOST_FINDINGS]
+    for remark in shown:
+        finding, stop = remark.finding, remark.at_fault
+        where = f" at {_code(str(stop.location))}" if stop else ""
+        lines = [
+            f"**{judgement.standing(finding)}: {escaped(finding.kind, _LONGEST_NAME)}**{where}"
+        ]
+        lines += [f"- {_code(stop.source)}"] if stop and stop.source else []
+        lines.append(f"- {escaped(finding.message)}")
+        yield "\n".join([*lines, *(f"- {name}: {escaped(fact)}" for name, fact in remark.facts)])
+    yield from _left_out(len(remarks) - len(shown), "finding")
+
+
+def _code(text: str) -> str:
+    text = shortened(printable(text), _LONGEST_TEXT)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _left_out(count: int, noun: str) -> list[str]:
+    return [f"The full report has {counted(count, f'more {noun}')}."] if count else []
+
+
+def _joined(blocks: list[str]) -> str:
+    """Whole blocks are dropped to fit, since a cut could open up the markup that they escape."""
+    kept = [block.rstrip() for block in blocks]
+    while len("\n\n".join(kept).encode()) > MOST_BYTES:
+        kept[-2:] = ["The full report has more."]
+    return "\n\n".join(kept) + "\n"
