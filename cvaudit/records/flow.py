@@ -22,6 +22,8 @@ class Lesson:
         Whether it shaped feature values, chose columns, dropped rows, or adjusted predictions.
     seen
         How many of the evaluation rows it learned from.
+    is_grouped, is_by_period
+        It learned apart within groups; and those are stretches of time, such as weeks.
     keeps_to_groups
         It learned apart within groups, none of which has rows on both sides of a split.
     columns
@@ -39,6 +41,7 @@ class Lesson:
     reads_label: bool
     is_method: bool
     is_grouped: bool
+    is_by_period: bool
     keeps_to_groups: bool
     columns: tuple[str, ...]
 

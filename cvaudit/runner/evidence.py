@@ -55,7 +55,7 @@ def _source_labels(validation: Validation, sets: RowSets) -> pd.Series[Any] | No
         return None
     table = sets.sources.of(origin.source).table()
     name = next(
-        (n for n in (origin.column, _name(origin), "X") if table is not None and n in table), None
+        (n for n in (origin.name, _name(origin), "X") if table is not None and n in table), None
     )
     if table is None or name is None:
         return None
@@ -138,7 +138,7 @@ def _origins(validation: Validation) -> frozenset[Origin]:
 
 
 def _name(origin: Origin) -> Any:
-    return f"column {origin.column}" if isinstance(origin.column, int) else origin.column
+    return f"column {origin.name}" if isinstance(origin.name, int) else origin.name
 
 
 def _sources(ids: Any, sets: RowSets) -> list[Source]:
@@ -213,17 +213,25 @@ def _time(
     has_lags = any(0 < abs(o.reach) < 1000 for o in model.features.whole.origins | model.label)
     if not has_lags or len(_sources(ids, sets)) > 1 or len(dates) > 1:
         return None
-    name, values = (dates[0], table[dates[0]].to_numpy()) if dates else ("row order", np.arange(len(table)))
+    name, values = (
+        (dates[0], table[dates[0]].to_numpy()) if dates else ("row order", np.arange(len(table)))
+    )
     if pd.isna(values).any() or (dates and _runs_forward(values, splits)):
         return None
     may_be_panel = not dates or not table[name].is_unique
-    return None if may_be_panel and _suits_a_panel(table, values, splits) else Times(values, values, name)
+    return (
+        None
+        if may_be_panel and _suits_a_panel(table, values, splits)
+        else Times(values, values, name)
+    )
 
 
 def _suits_a_panel(table: pd.DataFrame, times: Array, splits: list[Split]) -> bool:
     """Whether some column has entities that are each kept on one side, or cut at a time."""
     train, test = splits[0]
-    for _, column in table.iloc[:, :_MOST_COLUMNS].select_dtypes(exclude=["float", "datetime"]).items():
+    for _, column in (
+        table.iloc[:, :_MOST_COLUMNS].select_dtypes(exclude=["float", "datetime"]).items()
+    ):
         codes = pd.factorize(column.astype(str))[0]
         if 1 <= codes.max() < len(codes) / 3:
             last = pd.Series(times[train]).groupby(codes[train]).max()

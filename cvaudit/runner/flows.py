@@ -160,7 +160,7 @@ def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Fea
     return Feature(
         name=name,
         at=stop(site, f"{name!r} is made" if windows or column.made else "the columns are chosen"),
-        label=listed(sorted({repr(o.column) for o in model.label if isinstance(o.column, str)})),
+        label=listed(sorted({repr(o.name) for o in model.label if isinstance(o.name, str)})),
         holds_label=holds_label,
         looks_ahead=is_ahead,
         window=windows[0].name if windows else "",
@@ -170,4 +170,4 @@ def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Fea
 def _is_in_time(outcome: Outcome, sets: RowSets) -> bool:
     """Whether the order of the rows is time: they have dates, or the split follows it."""
     is_forward = outcome.train is not None and outcome.train.ids[-1] < outcome.test.ids[0]
-    return bool(is_forward or sets.sources.dates_of(outcome.test.ids[:1]))
+    return bool(is_forward or sets.sources.dated(outcome.test.ids[:1]).shape[1])

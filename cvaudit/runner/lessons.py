@@ -15,7 +15,7 @@ from cvaudit.runner.places import stop
 from cvaudit.runner.row_sets import RowSets
 from cvaudit.runner.validations import Outcome, Validation
 from cvaudit.trace.judging import covers
-from cvaudit.trace.lineage import WIDE, Data, Influence, Lineage, Step
+from cvaudit.trace.lineage import WIDE, Data, Influence, Lineage, Origin, Step
 from cvaudit.trace.syntax import argument_of, subject_of
 
 _COUNTS = {"size", "count", "len", "value_counts", "nunique", "n_unique", "counts"}
@@ -31,6 +31,7 @@ class Use(NamedTuple):
     used: Site | None
     column: str
     reads_label: bool
+    read: frozenset[Origin] = frozenset()
 
 
 @dataclass
@@ -73,7 +74,7 @@ def named_columns(features: Data) -> Iterator[tuple[str, Lineage]]:
     names = features.names
     is_named = names is not None and len(names) == len(features.columns)
     for number, column in enumerate(features.columns):
-        own = {origin.column for origin in column.origins} if len(column.origins) == 1 else set()
+        own = {origin.name for origin in column.origins} if len(column.origins) == 1 else set()
         fallback = next((name for name in own if isinstance(name, str)), f"column {number}")
         yield str(names[number]) if is_named else fallback, column
 
@@ -131,7 +132,14 @@ def _in_features(features: Data, labels: list[Any]) -> Iterator[Use]:
                 for each in influences
             )
             role: Any = "selection" if selections else "value"
-            yield Use(step, role, (selections or influences)[0].used, name, reads_label)
+            yield Use(
+                step,
+                role,
+                (selections or influences)[0].used,
+                name,
+                reads_label,
+                influences[0].read,
+            )
 
 
 def _mixes_sides(step: Step, outcome: Outcome, sets: RowSets) -> bool:
@@ -143,6 +151,19 @@ def _mixes_sides(step: Step, outcome: Outcome, sets: RowSets) -> bool:
     if step.groups is None or len(step.groups) != len(rows):
         return bool(trained.any())
     return not trained.any() or bool(np.isin(step.groups[tested], step.groups[trained]).any())
+
+
+def _is_by_period(step: Step, read: frozenset[Origin], sets: RowSets) -> bool:
+    """Whether the groups are keyed on a date, and each covers a short stretch of it."""
+    if step.groups is None or len(step.groups) != len(step.rows) or not len(step.rows):
+        return False
+    dates = sets.sources.dated(step.rows)
+    keyed = {origin.column for origin in read}
+    for name in [name for name in dates if name in keyed or not keyed - {None} or len(keyed) == 1]:
+        times = dates[name].groupby(step.groups)
+        if (times.max() - times.min()).median() < (dates[name].max() - dates[name].min()) / 5:
+            return True
+    return False
 
 
 def _lesson(tally: _Tally, validation: Validation, sets: RowSets) -> Lesson:
@@ -165,6 +186,7 @@ def _lesson(tally: _Tally, validation: Validation, sets: RowSets) -> Lesson:
         reads_label=use.reads_label,
         is_method=bool(step.site.name) and subject_of(step.site) not in _MODULES,
         is_grouped=step.groups is not None,
+        is_by_period=use.reads_label and _is_by_period(step, use.read, sets),
         keeps_to_groups=is_grouped and not tally.mixes_sides,
         columns=tuple(name for name in tally.columns if name),
     )

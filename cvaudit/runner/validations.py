@@ -155,7 +155,8 @@ class Scoreboard:
 
 def _identity(model: Model) -> Hashable:
     """A model that is trained bit by bit is a new one at each turn, yet the same to its author."""
-    return model if model.truth is not None or model.whole is not None else model.site
+    is_one_fit = model.truth is not None or model.whole is not None
+    return model if is_one_fit and not model.is_continued else model.site
 
 
 def _share_a_label(trial: Trial) -> bool:

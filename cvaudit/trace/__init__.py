@@ -13,6 +13,7 @@ from cvaudit.trace.columns import (
     window,
     within_rows,
 )
+from cvaudit.trace.containers import yielded
 from cvaudit.trace.judging import (
     as_features,
     as_predictions,
@@ -56,6 +57,7 @@ from cvaudit.trace.rows import (
     with_row_step,
 )
 from cvaudit.trace.scores import Model, Prediction, Score, Trial
+from cvaudit.trace.summaries import handed_back, of_the_past, summary, summary_source
 from cvaudit.trace.unknown import carried
 from cvaudit.trace.unknown import follow as follow_unknown
 from cvaudit.trace.values import (

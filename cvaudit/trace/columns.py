@@ -13,6 +13,7 @@ from cvaudit.trace import judging
 from cvaudit.trace.lineage import NOTHING, WIDE, Data, Influence, Lineage, Origin, join
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.rows import EQUALITY
+from cvaudit.trace.summaries import of_the_past, summary_source
 from cvaudit.trace.values import is_pandas, names_of, present_in, same_rows, shape_of, width_of
 
 _SHIFTS = {"Add", "Sub", "add", "sub", "subtract"}
@@ -190,6 +191,8 @@ def window(op: Operation, data: Data, reach: int, name: str = "") -> Data:
         return data.but(detail=None)
     step = op.step("window", name or op.name, data.rows, looks_ahead=reach > 0)
     influence = Influence(step, role="value", used=op.site)
+    if reach < 0 and summary_source(op, data) is not None:
+        data = data.each(of_the_past)
     return moved(data, reach).influenced([influence]).but(detail=None)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from dataclasses import dataclass, field
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from cvaudit.trace import choosing, judging, records
 from cvaudit.trace.lineage import NOTHING, Data, Lineage, join, statistic
 from cvaudit.trace.operation import FEWEST_ROWS, Operation
-from cvaudit.trace.rows import derived, stack_rows, take_rows, windows_of
+from cvaudit.trace.rows import derived, stack_rows, take_rows, windows_of, with_row_step
 from cvaudit.trace.values import CONTAINERS, is_array, same_rows, shape_of
 
 _ADDS = {"append", "add", "insert", "extend", "update", "setdefault"}
@@ -60,6 +61,9 @@ def follow(op: Operation) -> bool:
 
 def gathered(op: Operation, container: Any, own: Data | None, depth: int = 0) -> Data | None:
     """Describe a container by its own tag and by its items."""
+    if isinstance(container, GeneratorType):
+        made = join(data.whole for _, data in yielded(op, container))
+        return _of_generator(op, own, made) if own is not None else None
     own = own or records.as_table(op, container)
     filling = own.detail if own is not None and isinstance(own.detail, _Filling) else None
     if own is not None and own.rows is not None and filling is None:
@@ -75,6 +79,23 @@ def gathered(op: Operation, container: Any, own: Data | None, depth: int = 0) ->
     if filling is not None and filling.pieces:
         data = data.uniform(join([data.whole, *(piece.whole for piece in filling.pieces)]))
     return data if filling is None else _along(op, container, data, filling.looped)
+
+
+def yielded(op: Operation, generator: Any) -> list[tuple[Any, Data]]:
+    """Give the data of what a generator expression gave, with each value that is no array."""
+    own = op.tag(generator)
+    return own.detail if own is not None and isinstance(own.detail, list) else []
+
+
+def _of_generator(op: Operation, own: Data, made: Lineage) -> Data | None:
+    items = [data for _, data in own.detail] if isinstance(own.detail, list) else []
+    if own.rows is None and items and all(d.rows is not None and d.axis >= 0 for d in items):
+        if all(same_rows(data.rows, items[0].rows) for data in items):  # type: ignore[arg-type]
+            return items[0].uniform(made).but(axis=1 + items[0].axis)
+    if own.rows is None:
+        made = made._replace(origins=frozenset())
+    data = own.uniform(join([own.whole, made])) if own.detail is not None else own
+    return data if data.rows is not None or data.influences or data.whole.predictions else None
 
 
 def _items(op: Operation, container: Any, depth: int) -> list[Data]:
@@ -164,6 +185,10 @@ def _along(op: Operation, container: Any, data: Data, looped: Data | None) -> Da
     """Give a list with one item for each row of the table that was looped over, its rows."""
     if looped is None or looped.rows is None:
         return data
+    times, rest = divmod(len(container), max(1, len(looped.rows)))
+    if times > 1 and not rest and data.rows is None and _are_whole_rows(op, container, looped):
+        repeated = looped.but(rows=looped.rows.repeat(times))
+        return with_row_step(op, repeated, "repeat", looped.rows, "loop")
     if len(looped.rows) != len(container) or not isinstance(container, list | tuple):
         return data.influenced(looped.influences)
     if data.rows is not None:
@@ -171,6 +196,14 @@ def _along(op: Operation, container: Any, data: Data, looped: Data | None) -> Da
     if judging.scores_in(looped):
         return looped
     return looped.uniform(join([looped.whole, data.whole.applied(op.site)]))
+
+
+def _are_whole_rows(op: Operation, container: Any, looped: Data) -> bool:
+    """Whether each item is as large as a row of the source, and so a variant of one."""
+    if not isinstance(container, list) or not op.is_table(looped) or looped.rows is None:
+        return False
+    width = op.tracer.sources.of(int(looped.rows[0])).width
+    return isinstance(container[0], np.ndarray) and container[0].size == width > 1
 
 
 def _loop(op: Operation) -> bool:
@@ -193,9 +226,13 @@ def _comprehension(op: Operation) -> bool:
     )
     if looped is not None and looped.rows is None:
         influences |= looped.influences
-    if looped is not None and looped.rows is not None and not isinstance(op.result, CONTAINERS):
-        return op.give(looped.uniform(looped.whole.influenced(influences)))
     has_rows = looped is not None and looped.rows is not None
+    if not isinstance(op.result, CONTAINERS):
+        items = control.yields[op.site.node] = []
+        own = looped if looped is not None and has_rows else Data()
+        op.give(own.influenced(influences).but(detail=items))
+        op.concerned = has_rows or bool(influences)
+        return True
     if not influences and not has_rows:
         return True
     own = statistic(influences).but(detail=_Filling(looped=looped if has_rows else None))

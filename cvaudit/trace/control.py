@@ -20,6 +20,7 @@ class Control:
         self._values: dict[Hashable, dict[Site, tuple[Any, Data]]] = {}
         self._tests: dict[ast.AST, dict[Site, frozenset[Influence]]] = {}
         self._governed: dict[str, frozenset[Influence]] = {}
+        self.yields: dict[ast.AST, list[tuple[Any, Data]]] = {}
         self.loops: dict[ast.AST, Data] = {}
 
     def remember(self, site: Site, around: Surroundings, value: Any, data: Data) -> None:

@@ -148,7 +148,7 @@ def is_label(origins: frozenset[Origin], label: frozenset[Origin]) -> bool:
     return any(
         one.exact
         and one.column == other.column
-        and (one.source == other.source or isinstance(one.column, str))
+        and (one.source == other.source or isinstance(one.name, str))
         and one.reach >= other.reach
         for one in origins
         for other in label
@@ -250,7 +250,9 @@ def as_predictions(op: Operation, data: Data) -> Data:
     if data.rows is None or not taught or whole.predictions or len(data.columns) > 1:
         return data
     resolve = op.tracer.sources.resolve
-    if np.isin(resolve(data.rows[:1]), resolve(np.concatenate([i.step.rows for i in taught]))).any():
+    if np.isin(
+        resolve(data.rows[:1]), resolve(np.concatenate([i.step.rows for i in taught]))
+    ).any():
         return data
     label = frozenset().union(*(each.step.within or each.read for each in taught))
     return data.uniform(Lineage(predictions=frozenset([by_hand(op, data, taught, label)])))

@@ -26,6 +26,12 @@ WIDE = 400
 _MOST_INFLUENCES = 300
 
 
+class Summary(NamedTuple):
+    """A column of a summary by group, which is not the column of that name that it sums up."""
+
+    name: Hashable
+
+
 class Origin(NamedTuple):
     """A column of a source. `reach` is how many rows ahead it is read; behind is negative.
 
@@ -36,6 +42,10 @@ class Origin(NamedTuple):
     column: Hashable
     reach: int = 0
     exact: bool = True
+
+    @property
+    def name(self) -> Hashable:
+        return self.column.name if isinstance(self.column, Summary) else self.column
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

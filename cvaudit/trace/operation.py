@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
-from types import ModuleType
+from types import GeneratorType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -155,7 +155,7 @@ class Operation:
     def data(self, value: Any) -> Data | None:
         """Give what is known of a value. A container's items count, and a new array gets rows."""
         data = self.tag(value)
-        if isinstance(value, CONTAINERS):
+        if isinstance(value, (*CONTAINERS, GeneratorType)):
             return self.tracer.gathered(self, value, data)
         if data is None and is_array(value):
             data = self.tracer.recovered(self, value)
@@ -196,6 +196,8 @@ class Operation:
             rows=np.arange(source.start, source.start + source.count),
             columns=tuple(Lineage(frozenset(each)) for each in origins),
         )
+        if kind != "blank" and names is not None:
+            self.tracer.recognise(source)
         return self.tracer.label(self, value, data)
 
     def step(

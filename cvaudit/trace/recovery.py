@@ -15,9 +15,12 @@ from cvaudit.tables.containers import as_frame
 from cvaudit.trace.lineage import NOTHING, Data, Lineage, join
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.rows import derived, take_rows
+from cvaudit.trace.sources import Source, Sources
 from cvaudit.trace.values import is_pandas, names_of, shape_of
 
 _FIRST_COLUMNS = 6
+_RECENT_SOURCES = 40
+_MOSTLY = 0.9
 # What a generator of arrays is tagged with, as its `detail`, when each item has all its rows.
 YIELDS = "yields"
 
@@ -128,6 +131,42 @@ def by_content(
     return data.but(rows=rows, cut=op.site)
 
 
+def link_to_earlier(sources: Sources, new: Source) -> None:
+    """Notice that a table holds rows of one that was seen before, as a query of it does."""
+    earlier = [
+        each
+        for each in sources.all[-_RECENT_SOURCES:-1]
+        if each.is_frame and each.count >= new.count
+    ]
+    for old in earlier[::-1][:3]:
+        names, own = names_of(old.sample), names_of(new.sample)
+        if own is None or getattr(own, "nlevels", 1) > 1 or len(set(own)) < len(own):
+            return
+        common = [] if names is None else [name for name in own if name in names]
+        if len(common) < max(3, 0.7 * len(own)) or len(set(names)) < len(names):
+            continue
+        ours, theirs = new.table(), old.table()
+        assert ours is not None
+        assert theirs is not None
+        common = common[: _FIRST_COLUMNS * 2]
+        # A few rows settle most cases, without hashing two large tables.
+        probe = next((name for name in common if ours[name].dtype.kind == "f"), common[0])
+        if (
+            not ours[probe].head(20).isin(theirs[probe]).all()
+            and not ours[probe].head(20).isna().any()
+        ):
+            continue
+        known = _hashes(theirs[common])
+        single = np.flatnonzero(~known.duplicated(keep=False))
+        found = known[single].get_indexer(_hashes(ours[common]))
+        if (found >= 0).mean() >= _MOSTLY:
+            new.same_as = np.full(new.count, -1)
+            at = ours.index.to_numpy()[found >= 0] - new.start
+            new.same_as[at] = theirs.index.to_numpy()[single[found[found >= 0]]]
+            sources.has_links = True
+            return
+
+
 def _hashes(frame: pd.DataFrame) -> pd.Index[Any]:
     comparable = frame.apply(lambda c: c.astype(float) if c.dtype.kind in "biuf" else c.astype(str))
     return pd.Index(pd.util.hash_pandas_object(comparable, index=False))
@@ -138,7 +177,7 @@ def _piece_of(op: Operation, value: Any, table: Data) -> Data | None:
         return None
     piece = table.but(rows=table.rows[positions], detail=None)
     if value.ndim == 2:
-        is_related = table.names is not None and value.columns.isin(table.names).any()
+        is_related = table.names is not None and not set(value.columns).isdisjoint(table.names)
         return by_name(piece, value) if is_related else None
     if table.names is not None and value.name in table.names:
         return piece.uniform(table.named([value.name])[0])

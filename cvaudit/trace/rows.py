@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,13 @@ def take_rows(op: Operation, data: Data, positions: Any, key: Data | None = None
     taken = data.but(
         rows=rows, detail=data.detail if data.detail in (POSITIONS, POINTERS) else None
     )
+    if (
+        len(data.columns) == 1
+        and len(made := data.whole.predictions) == 1
+        and len(rows) < len(data.rows)
+    ):
+        narrowed = frozenset(replace(each, rows=rows) for each in made if each.rows is data.rows)
+        taken = taken.but(columns=(data.columns[0]._replace(predictions=narrowed or made),))
     is_listed = not isinstance(positions, slice) and np.asarray(positions).dtype.kind in "iu"
     if len(rows) < len(data.rows):
         splitter = op.tracer.notes.get(("splitter", len(data.rows))) if is_listed else None
@@ -175,7 +183,9 @@ def _keyed(op: Operation, data: Data, taken: Data, key: Data, is_listed: bool) -
             steps |= {RowStep("filter", op.name, op.site, data.rows, taken.rows, own)}
     if not op.is_table(data) or op.tracer.sources.of(int(data.rows[0])).kind == "derived":
         taken = taken.but(shared=taken.shared | {i for i in key.influences if i.role != "value"})
-    is_class = isinstance(op.result, np.ndarray) and len(taken.rows) < _KEPT_BY_CLEANING * len(data.rows)
+    is_class = isinstance(op.result, np.ndarray) and len(taken.rows) < _KEPT_BY_CLEANING * len(
+        data.rows
+    )
     is_class = key.detail is EQUALITY or (is_class and not is_listed)
     within = key.whole.origins if is_class else key.within
     return taken.but(row_steps=steps, within=within)

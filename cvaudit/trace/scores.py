@@ -41,6 +41,7 @@ class Model:
     settings: str = ""
     is_baseline: bool = False
     is_tuned: bool = False
+    is_continued: bool = False
     whole: Model | None = None
 
 

@@ -37,6 +37,8 @@ class Source:
     ----------
     parents
         The rows that these were made from, when it is unknown which made which.
+    member_of
+        In a summary by group, the position here of each parent's group.
     same_as
         For each row, the row of another source that it turned out to be, or -1.
     sample, sampled
@@ -55,6 +57,7 @@ class Source:
     width: int
     is_frame: bool
     parents: Array | None = None
+    member_of: Array | None = None
     same_as: Array | None = None
     sample: Any = None
     sampled: Array | None = None
@@ -122,7 +125,7 @@ class Sources:
         self._starts: list[int] = []
         self._generated: deque[Source] = deque()
         self._generated_cells = 0
-        self._has_links = False
+        self.has_links = False
 
     def add(self, value: Any, kind: SourceKind, site: Site, parents: Array | None = None) -> Source:
         start = self.all[-1].start + self.all[-1].count + 1 if self.all else 0
@@ -154,14 +157,13 @@ class Sources:
         numbers = np.flatnonzero(np.bincount(np.searchsorted(self._starts, rows, side="right") - 1))
         return [self.all[number] for number in numbers]
 
-    def dates_of(self, rows: Array) -> list[Array]:
-        """Give these rows' values in each date column of their source, as numbers."""
+    def dated(self, rows: Array) -> pd.DataFrame:
+        """Give these rows' values in the date columns of their source."""
         source = self.of(int(rows[0]))
         if source.dates is None:
             table = source.table() if source.is_frame else None
             source.dates = pd.DataFrame() if table is None else _date_columns(table)
-        dates = source.dates.reindex(rows)
-        return [dates[name].dropna().to_numpy().astype(np.int64) for name in dates]
+        return source.dates.reindex(rows)
 
     def link(self, first: Array, second: Array) -> None:
         """Note that two arrays that came from different sources run along the same rows."""
@@ -179,11 +181,12 @@ class Sources:
                 at, targets = second[inside] - source.start, first[inside]
                 is_new = source.same_as[at] < 0
                 source.same_as[at[is_new]] = targets[is_new]
-                self._has_links = True
+                self.has_links = True
 
     def resolve(self, rows: Array) -> Array:
         """Give each row the one id that it has across all linked sources."""
-        while self._has_links:
+        # Each turn follows one link, and no chain is longer than this.
+        for _ in range(len(self.all) * self.has_links):
             before = rows
             for source in self.among(rows):
                 if source.same_as is not None:
@@ -204,11 +207,11 @@ def _numbers_if_possible(column: pd.Series[Any]) -> pd.Series[Any]:
 
 def _date_columns(table: pd.DataFrame) -> pd.DataFrame:
     found = {}
-    for number, (_, column) in enumerate(table.items()):
+    for name, column in table.items():
         if column.dtype.kind not in "biufcm":
             with contextlib.suppress(InputError):
                 if (dates := naive_dates(column)) is not None:
-                    found[number] = dates
+                    found[name] = dates
     return pd.DataFrame(found)
 
 

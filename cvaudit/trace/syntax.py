@@ -22,6 +22,8 @@ class Surroundings:
         The statement or lambda that it is part of.
     targets, is_assigned
         The names that the statement binds, and whether it binds them to this very result.
+    yielded_by
+        The generator expression whose items it gives.
     mentions
         The names that the operation reads.
     condition, governed
@@ -36,6 +38,7 @@ class Surroundings:
     targets: tuple[str, ...]
     is_assigned: bool
     is_returned: bool
+    yielded_by: ast.AST | None
     mentions: tuple[str, ...]
     condition: ast.AST | None
     governed: tuple[str, ...]
@@ -68,6 +71,9 @@ def surroundings(site: Site) -> Surroundings:
         targets=tuple(_bound_by(statement)),
         is_assigned=gives_outcome and isinstance(statement, ast.Assign | ast.AnnAssign),
         is_returned=gives_outcome and isinstance(statement, ast.Return | ast.Lambda),
+        yielded_by=path[1]
+        if isinstance(path[1], ast.GeneratorExp) and path[1].elt is site.node
+        else None,
         mentions=tuple({name for node in ast.walk(read) if (name := _name_of(node))}),
         condition=condition,
         governed=governed,

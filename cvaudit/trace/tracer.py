@@ -20,10 +20,10 @@ from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data, Step
 from cvaudit.trace.operation import Operation, Rules
 from cvaudit.trace.scores import Choice, Prediction, Score
-from cvaudit.trace.sources import Sources
+from cvaudit.trace.sources import Source, Sources
 from cvaudit.trace.syntax import Surroundings, surroundings
 from cvaudit.trace.tags import Tags
-from cvaudit.trace.values import CONTAINERS, digest, is_pandas, names_of
+from cvaudit.trace.values import CONTAINERS, digest, is_array, is_pandas, names_of
 
 _PLAIN = frozenset({int, float, str, bool, type(None), range, slice, bytes, complex})
 _NUMBERS = frozenset({int, float, np.float64, np.float32, np.int64})
@@ -79,6 +79,9 @@ class Tracer:
         rules = self._rules_for(op.library)
         if not (rules and rules.after(op)) and not containers.follow(op):
             unknown.follow(op)
+        if site.kind == "call" and type(result) is pd.DataFrame and self.tags.get(result) is None:
+            # Numbered now, before a change in place hides how it came.
+            op.data(result)
         self.control.assigned(site, around)
         if not op.concerned:
             return False
@@ -87,6 +90,8 @@ class Tracer:
             return True
         if given.rows is None and type(result) in _NUMBERS and self._is_routine(site, given):
             return False
+        if (items := self.control.yields.get(around.yielded_by)) is not None:  # type: ignore[arg-type]
+            items += [(None if is_array(result) else result, given)][: len(items) < _MOST_RETURNS]
         if around.condition is not None:
             self.control.tested(site, around, given.influences)
         if given.rows is not None and len(given.rows) >= _LARGE:
@@ -138,6 +143,9 @@ class Tracer:
     def recovered(self, op: Operation, value: Any) -> Data | None:
         data = recovery.handed_out(op, value)
         return None if data is None else self.label(op, value, data)
+
+    def recognise(self, source: Source) -> None:
+        recovery.link_to_earlier(self.sources, source)
 
     def gathered(self, op: Operation, container: Any, own: Data | None) -> Data | None:
         return containers.gathered(op, container, own)

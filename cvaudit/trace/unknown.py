@@ -12,8 +12,10 @@ from cvaudit.trace.columns import align, combine, learn, within_rows
 from cvaudit.trace.lineage import Data, Influence, join, statistic
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.recovery import by_content, by_index, by_name
-from cvaudit.trace.rows import derived, take_rows
+from cvaudit.trace.rows import POINTERS, derived, take_rows
 from cvaudit.trace.values import CONTAINERS, is_array, is_pandas, names_of, shape_of
+
+_NEAREST = {"query", "search", "pairwise_distances_argmin", "pairwise_distances_argmin_min"}
 
 
 def follow(op: Operation, *, learns: bool = False) -> bool:
@@ -60,7 +62,9 @@ def carried(op: Operation, result: Any, known: list[tuple[Any, Data]], learns: b
         beside = join([loose.applied(op.site), *(data.whole.vague() for data in rest)])
         has_names = names_of(result) is not None and base.names is not None
         base = by_name(base, result) if has_names else within_rows(base)
-        return base.each(lambda column: join([column, beside])).but(axis=0, detail=None)
+        is_nearest = op.name in _NEAREST and getattr(result, "dtype", np.dtype(float)).kind in "iu"
+        joined = base.each(lambda column: join([column, beside]))
+        return joined.but(axis=0, detail=POINTERS if is_nearest else None)
     for value, data in tables[:1]:
         is_same_kind = type(result) is type(value) and len(shape_of(value)) > 1
         if is_same_kind and not learns and shape_of(result)[1:] == shape_of(value)[1:]:

@@ -90,7 +90,7 @@ def _train(op: Operation) -> bool:
     if (model := _model(op)) is None:
         return True
     if (earlier := fitting.fit_of(op, op.arg(None, "xgb_model", "init_model"))) is not None:
-        model.rows, model.truth = np.union1d(earlier.rows, model.rows), None
+        fitting.carry_on(model, earlier)
     watched = op.arg(3, "evals", "valid_sets") or []
     watched = watched if isinstance(watched, list | tuple) else [watched]
     tables = [watched[-1][0]] if op.library == "xgboost" and watched else watched

@@ -77,8 +77,7 @@ def fit(op: Operation, estimator: Any) -> None:
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
     earlier = fitting.fit_of(op, estimator)
     if earlier is not None and _continues(op, estimator):
-        model.rows = np.union1d(earlier.rows, model.rows)
-        model.truth = None
+        fitting.carry_on(model, earlier)
     made = replace(made, rows=model.rows, learned=_learned(op, estimator, model, labels))
 
     kept = fitting.fit_of(op, anatomy.prefitted_in(estimator))

@@ -53,6 +53,11 @@ def load(op: Operation, place: Any, value: Any = None) -> bool:
     return True
 
 
+def saved_at(op: Operation, place: Any) -> Data | None:
+    data: Data | None = (op.tracer.notes.get(("file", _key(place))) or [None])[0]
+    return data
+
+
 def loaded(op: Operation, value: Any) -> Data | None:
     """Number a loaded table's rows. The same table, loaded again, has the same rows."""
     shape = trace.shape_of(value)

@@ -67,6 +67,15 @@ def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: 
     return Model(name, op.site, rows, features, label, truth, is_stacked=is_stacked)
 
 
+def carry_on(model: Model, earlier: Fit) -> None:
+    """Add the rows of the fit that this one continues."""
+    known = earlier.model.truth if earlier.model is not None else None
+    model.rows, first = np.unique(np.concatenate([earlier.rows, model.rows]), return_index=True)
+    is_known = known is not None and model.truth is not None and len(known) == len(earlier.rows)
+    model.truth = np.concatenate([known, model.truth])[first] if is_known else None
+    model.is_continued = True
+
+
 def predicted(op: Operation, fit: Fit, features: Data | None) -> Data:
     assert fit.model is not None
     inputs = Data() if features is None else as_input(op, features, fit)

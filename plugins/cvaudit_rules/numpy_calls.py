@@ -232,8 +232,15 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
     first, second = op.data(left), op.data(right)
     datas = [data for data in (first, second) if data is not None]
     shape = trace.shape_of(op.result)
-    outer = first if first and first.rows is not None and first.axis == 0 else None
-    if outer is None or len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),):
+    if second is not None and second.axis < 0 and (first is None or not op.is_table(first)):
+        first, second = second, first
+    outer = first if first and first.rows is not None and first.axis <= 0 else None
+    is_one_row = outer is not None and outer.axis < 0
+    if (
+        outer is None
+        or not is_one_row
+        and (len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),))
+    ):
         if (made := trace.judged_among(op, [left, right])) is not None:
             return op.give(trace.value_of(made))
         tables = [data for data in datas if data.rows is not None]
@@ -255,24 +262,26 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
         second = trace.learn(op, second, "weighted rows", mixes=True)
     weights = second.whole if second is not None else trace.NOTHING
     own = outer.whole
-    known = own.origins.union(*(each.read for each in own.influences))
     taught = [
         each
-        for each in weights.influences
-        if each.step.kind != "score" and each not in own.influences
-        if _keys(each.read) - _keys(own.origins) and each.step.kind in ("statistic", "model")
+        for each in weights.influences - own.influences
+        if each.step.kind in ("statistic", "model") and _labels_in(each, own)
     ]
     mixed = trace.join([own.vague(), weights._replace(origins=frozenset()).applied(op.site)])
     result = outer.uniform(mixed)
-    if not taught or own.predictions or not op.is_table(outer) and not known:
+    if not taught or own.predictions or not own.origins:
         return op.give(result)
-    label = frozenset(o for each in taught for o in each.read if o[:2] not in _keys(own.origins))
+    label = frozenset().union(*(_labels_in(each, own) for each in taught))
     predicted = frozenset([trace.by_hand(op, result, taught, label)])
     return op.give(outer.uniform(trace.Lineage(predictions=predicted)).but(shared=frozenset()))
 
 
-def _keys(origins: frozenset[trace.Origin]) -> set[Any]:
-    return {origin[:2] for origin in origins}
+def _labels_in(learned: trace.Influence, features: trace.Lineage) -> frozenset[trace.Origin]:
+    """Give the columns that weights were learned from, beyond the features themselves."""
+    if learned.step.kind == "model":
+        return learned.read
+    reaches = {origin[:2]: origin.reach for origin in features.origins}
+    return frozenset(o for o in learned.read if o[:2] not in reaches or o.reach > reaches[o[:2]])
 
 
 RULES = Rules(after, before)

@@ -25,12 +25,18 @@ def subscript(op: Operation) -> bool:
         return True
     if any(type(part) is int and part in (0, -1) for part in parts[:1]):
         trace.picked(op, data)
+    if data.axis < 0 and trace.shape_of(op.result) and keys[-1] is not None:
+        return op.give(_columns(op, data, parts[-1], keys[-1]))
     if data.rows is None or data.axis < 0:
         return op.give(_of_statistic(op, data, parts, keys))
 
     at = [number for number, part in enumerate(parts) if part is not None]
     row_part, row_key = parts[at[data.axis]], keys[at[data.axis]]
     if row_key is not None and is_lookup(op, data, row_key, row_part):
+        if row_key.detail is trace.POINTERS:
+            if data.detail is trace.POSITIONS:
+                return op.give(row_key)
+            data = data.but(rows=data.rows[np.unique(np.asarray(row_part))])
         return op.give(look_up(op, data, row_key))
     if len(at) == 2 and not _is_everything(parts[at[1 - data.axis]]):
         data = _columns(op, data, parts[at[1 - data.axis]], keys[at[1 - data.axis]])

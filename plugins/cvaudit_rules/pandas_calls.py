@@ -418,6 +418,9 @@ def _with_function(op: Operation, table: Any, data: Data) -> bool:
         return op.give(data)
     if op.name == "map" and not callable(function):
         mapping = op.data(function)
+        is_summary = trace.summary_source(op, mapping) is not None and trace.is_pandas(function)
+        if mapping and is_summary and data.rows is not None and function.index.is_unique:
+            mapping = trace.handed_back(op, mapping, data.rows, function.index.get_indexer(table))
         fetched = mapping.whole._replace(origins=frozenset()) if mapping else trace.NOTHING
         fetched = fetched.applied(op.site) if op.is_table(data) else fetched
         return op.give(data.uniform(trace.join([data.whole, fetched])))

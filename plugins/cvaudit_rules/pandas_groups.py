@@ -147,7 +147,7 @@ def aggregated(op: Operation, data: Data, grouping: Grouping, groups: Any) -> Da
             else column
             for name, column in zip(names, own, strict=True)
         ]
-    fresh = op.source(result, "derived", data.rows)
+    fresh = trace.summary(op, data, groups)
     every = [
         new.influenced(old.influences) for new, old in zip(fresh.columns, columns, strict=False)
     ]
@@ -224,7 +224,9 @@ def _values_of(op: Operation) -> Any:
 def _codes(groupby: Any, count: int) -> Any:
     if hasattr(type(groupby), "ngroup"):
         return groupby.ngroup().fillna(-1).to_numpy(dtype=int)
-    return np.arange(count)
+    sizes = groupby.size().to_numpy()
+    is_whole = sizes.ndim == 1 and sizes.sum() == count
+    return np.arange(len(sizes)).repeat(sizes) if is_whole else np.arange(count)
 
 
 def _in_order_of(op: Operation, data: Data) -> Data:
@@ -258,7 +260,9 @@ def _transformed(op: Operation, data: Data, groups: Any, name: str) -> Data:
     if op.name == "fillna":
         return trace.combine(op, op.args, op.result) or values
     source = keys if name == "size" else values
-    shaped = trace.learn_and_apply(op, source, name, beside=[keys], groups=groups, value=_values_of(op))
+    shaped = trace.learn_and_apply(
+        op, source, name, beside=[keys], groups=groups, value=_values_of(op)
+    )
     return shaped if name == "rank" else shaped.each(Lineage.vague)
 
 

@@ -48,6 +48,8 @@ def subscript(op: Operation) -> bool:
     if data.rows is None or data.axis:
         return op.give(_of_statistic(op, table, data, row_part, row_key))
     if is_scalar and not (data.influences or data.whole.predictions):
+        if how == "iloc":
+            numpy_indexing.lend_row(op, data, row_part)
         op.concerned = False
         return True
     if row_key is not None and numpy_indexing.is_lookup(op, data, row_key, row_part):

@@ -20,7 +20,7 @@ def construct(op: Operation, given: Any) -> bool:
     count, names = len(result), trace.names_of(result)
     if isinstance(given, dict) and names is not None and list(given) == list(names):
         values = list(given.values())
-        data = trace.side_by_side(op, values, result)
+        data = chosen_with(op, given, trace.side_by_side(op, values, result))
     else:
         data = op.data(given)
     if data is not None and data.rows is not None:
@@ -49,23 +49,46 @@ def construct(op: Operation, given: Any) -> bool:
     return op.give(Data()) if not count else True
 
 
-def concatenate(op: Operation, values: Any, *, sideways: bool) -> bool:
-    values = list(values.values() if isinstance(values, dict) else values)
+def chosen_with(op: Operation, columns: Any, data: Data | None) -> Data | None:
+    """Add whatever decided which columns went into a list or a dict of them."""
+    own = op.tag(columns)
+    if own is None or data is None or own.rows is not None or not op.is_table(data):
+        return data
+    return data.but(shared=data.shared | trace.selecting(own.influences, op.site))
+
+
+def concatenate(op: Operation, given: Any, *, sideways: bool) -> bool:
+    if not isinstance(given, list | tuple | dict | type({}.values())):
+        pieces = [data for _, data in trace.yielded(op, given) if data.rows is not None]
+        is_whole = pieces and sum(len(piece.rows) for piece in pieces) == len(op.result)
+        return op.give(trace.stack_rows(op, pieces) if is_whole else None)
+    values = list(given.values() if isinstance(given, dict) else given)
     datas = [op.data(value) for value in values]
     if not any(data is not None and data.rows is not None for data in datas):
         found = [data.whole for data in datas if data is not None]
         return op.give(Data(columns=(trace.join(found),)) if found else None)
     if sideways:
         if any(len(value) == len(op.result) for value in values):
-            return op.give(keeping_columns(op, trace.side_by_side(op, values, op.result)))
+            return op.give(
+                keeping_columns(
+                    op, chosen_with(op, given, trace.side_by_side(op, values, op.result))
+                )
+            )
         return op.give(trace.derived(op, op.result, [data for data in datas if data is not None]))
     parts = [op.table(value) for value in values if value is not None and len(value)]
     stacked = trace.stack_rows(op, [part for part in parts if part is not None])
     sources = op.tracer.sources.among(stacked.rows)
     is_built = len(sources) > _FEW_PARTS and all(each.kind == "generated" for each in sources)
-    if is_built and not stacked.row_steps and all(i.step.kind == "window" and not i.step.looks_ahead for i in stacked.influences):
+    if (
+        is_built
+        and not stacked.row_steps
+        and all(i.step.kind == "window" and not i.step.looks_ahead for i in stacked.influences)
+    ):
         # A simulation that makes one block for each entity has only now made its table.
-        if not any(origin.reach for origin in stacked.whole.origins) and not stacked.whole.predictions:
+        if (
+            not any(origin.reach for origin in stacked.whole.origins)
+            and not stacked.whole.predictions
+        ):
             return op.give(op.source(op.result, "generated"))
     return op.give(stacked)
 
@@ -77,12 +100,17 @@ def keeping_columns(op: Operation, data: Data | None) -> Data | None:
         return data
     assert data.rows is not None
     source = op.tracer.sources.of(int(data.rows[0]))
-    for name, column in zip(names, data.columns, strict=False):
-        own = trace.exact(column.origins)
-        is_brought = [(o.column, o.reach) for o in own if o.source != source.start] == [(name, 0)]
-        if is_brought and len(own) == 1 and len(trace.shape_of(op.result[name])) == 1:
+    columns = list(data.spread(len(names)))
+    for at, name in enumerate(names):
+        own = trace.exact(columns[at].origins)
+        is_named = [origin.name for origin in own] == [name]
+        is_bare = not any(op.tracer.sources.of(origin.source).is_frame for origin in own)
+        is_brought = own and all(o.source != source.start and not o.reach for o in own)
+        if is_brought and (is_named or is_bare) and len(trace.shape_of(op.result[name])) == 1:
             source.add(name, op.result[name], data.rows)
-    return data
+            mark = trace.Origin(source.start, name, exact=False)
+            columns[at] = columns[at]._replace(origins=columns[at].origins | {mark})
+    return data.but(columns=tuple(columns))
 
 
 def merge(op: Operation) -> bool:
@@ -92,7 +120,8 @@ def merge(op: Operation) -> bool:
         return False
     how = op.keywords.get("how", "left" if op.name in ("join", "merge_asof") else "inner")
     pairs = None
-    if not (how == "left" and len(op.result) == len(left)):
+    is_summary = trace.summary_source(op, op.data(right)) is not None
+    if is_summary or not (how == "left" and len(op.result) == len(left)):
         call = pd.DataFrame.join if op.name == "join" else getattr(pd, op.name)
         options = {key: value for key, value in op.keywords.items() if value is not right}
         pairs = rehearse(call, _numbered(left, LEFT), _numbered(right, RIGHT), *rest, **options)
@@ -121,7 +150,7 @@ def joined(
     first, second = op.data(left) or Data(), op.data(right) or Data()
     if is_ahead:
         second = trace.window(op, second, 1)
-    base, other = first, second
+    base, other, given = first, second, None
     if pairs is not None:
         lefts, rights = (np.asarray(pairs[side].to_numpy(), dtype=float) for side in (LEFT, RIGHT))
         # The rows are those of the side that has one for each row of the result.
@@ -131,6 +160,7 @@ def joined(
             assert base.rows is not None
             rows = base.rows[lefts.astype(int)]
             base = base.but(rows=rows)
+            given = trace.handed_back(op, other, rows, np.nan_to_num(rights, nan=-1).astype(int))
             if not _is_one_to_one(lefts):
                 base = trace.with_row_step(op, base, "copy", rows)
             elif other.rows is not None and _is_one_to_one(rights) and _are_peers(op, base, other):
@@ -150,7 +180,8 @@ def joined(
     for value, data, suffix in ((right, second, suffixes[1]), (left, first, suffixes[0])):
         names = trace.names_of(value)
         labels = [value.name] if names is None else list(names)
-        for name, column in zip(labels, data.spread(len(labels)), strict=True):
+        own = given if given is not None and data is other else data
+        for name, column in zip(labels, own.spread(len(labels)), strict=True):
             if data is other:
                 column = column.influenced(data.shared).applied(op.site)._replace(made=op.site)
                 column = trace.join([matched, column]) if matched else column

@@ -1,6 +1,7 @@
 """Rules for polars' expressions, which say what to compute before any table is at hand."""
 
 from dataclasses import dataclass
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,7 @@ def outputs(
     op: Operation, table: Any, data: Data, grouped: tuple[Lineage, Any] | None = None
 ) -> tuple[dict[str, Lineage], frozenset[Influence]]:
     """Give the lineage of each column that the call's expressions make, and what chose them."""
-    given = [
-        (None, item)
-        for arg in op.args
-        for item in (arg if isinstance(arg, list | tuple) else [arg])
-    ]
+    given = [(None, item) for arg in op.args for item in _items_of(op, arg)]
     made: dict[str, Lineage] = {}
     chosen_by: set[Influence] = set()
     for alias, value in [*given, *op.keywords.items()]:
@@ -94,6 +91,12 @@ def outputs(
                 made=op.site
             )
     return made, frozenset(chosen_by)
+
+
+def _items_of(op: Operation, argument: Any) -> list[Any]:
+    if isinstance(argument, GeneratorType):
+        return [value for value, _ in trace.yielded(op, argument)]
+    return list(argument) if isinstance(argument, list | tuple) else [argument]
 
 
 def _formula(op: Operation, value: Any) -> Any:
@@ -136,6 +139,8 @@ class Reader:
         if reach is None:
             return own
         step = Step("window", name, formula.site, self.data.rows, looks_ahead=reach > 0)
+        if reach < 0 and trace.summary_source(self.op, self.data) is not None:
+            own = trace.of_the_past(own)
         return own.moved(reach).influenced([Influence(step, role="value", used=formula.site)])
 
     def _columns(self, expression: Any) -> Lineage:
@@ -180,7 +185,11 @@ class Reader:
         else:
             return self._present(part.parts[0]) if name in ("cast", "log", "log1p", "abs") else None
         marked = self.table.select(mark)
-        return marked.to_series().fill_null(False).to_numpy() if marked.shape == (len(self.table), 1) else None
+        return (
+            marked.to_series().fill_null(False).to_numpy()
+            if marked.shape == (len(self.table), 1)
+            else None
+        )
 
     def _reach(self, formula: Formula, strategy: Any) -> int | None:
         name, options = formula.op_name, formula.options

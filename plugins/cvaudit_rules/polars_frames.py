@@ -260,13 +260,23 @@ def _of_groups(op: Operation, data: Data) -> bool:
         op.name = "size" if op.name == "len" else op.name
         return op.give(pandas_groups.aggregated(op, table, own.grouping, own.codes))
     made = expressions.outputs(op, own.table, table, (own.grouping.keys.whole, own.codes))[0]
-    fresh = op.source(op.result, "derived", data.rows)
+    fresh = trace.summary(op, data, _groups_of_rows(own, op.result))
     pairs = zip(op.result.columns, fresh.columns, strict=True)
     return op.give(
         fresh.but(
             columns=tuple(c.influenced(made.get(n, trace.NOTHING).influences) for n, c in pairs)
         )
     )
+
+
+def _groups_of_rows(groups: Groups, summary: Any) -> Any:
+    """Give the summary's row for each row. polars leaves the groups in no set order."""
+    keys = list(groups.grouping.names)
+    if not keys or not summary.select(keys).is_unique().all():
+        return groups.codes
+    numbered = summary.select(keys).with_row_index(_ROW)
+    found = groups.table.select(keys).join(numbered, on=keys, how="left", maintain_order="left")
+    return found[_ROW].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _join(op: Operation, left: Any, data: Data) -> bool:

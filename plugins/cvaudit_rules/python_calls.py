@@ -8,7 +8,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
-from cvaudit_rules import reductions
+from cvaudit_rules import files, reductions
 from cvaudit_rules.rehearsal import rehearse, spare
 
 _IGNORED = {"print", "len", "isinstance", "type", "id", "repr", "hasattr", "getattr", "open"}
@@ -43,6 +43,9 @@ def after(op: Operation) -> bool:
         if any(op.result is value for value in op.args):
             return True
         return op.give(trace.combine(op, op.values, op.result))
+    if op.name == "map" and getattr(first, "__name__", "").startswith("read_"):
+        saved = [files.saved_at(op, path) for path in op.args[1]] if isinstance(op.args[1], list) else []
+        return op.give(Data(detail=[(None, data) for data in saved if data is not None]))
     data = op.data(op.args[-1] if op.name == "map" else first)
     if data is None:
         return True
@@ -55,7 +58,7 @@ def after(op: Operation) -> bool:
         return op.give(data if op.name != "map" else trace.within_rows(data))
     if op.name in ("sum", "fsum", "Counter") or op.library == "statistics":
         if trace.is_array(op.result):
-            return op.give(trace.combine(op, op.items(first), op.result) if data.axis else None)
+            return op.give(data.but(axis=data.axis - 1) if data.axis > 0 else data.but(rows=None))
         reductions.notice_choice(op, data)
         return op.give(trace.learn(op, data, mixes=True))
     return op.give(_without_values(data))

@@ -88,7 +88,7 @@ def is_newest_first(op: Operation, data: Data) -> bool:
     rows = data.rows[:_SAMPLED_ROWS]
     falls = [
         np.mean(steps < 0) > 4 * np.mean(steps > 0)
-        for dates in op.tracer.sources.dates_of(rows)
-        if len(steps := np.diff(dates)) and steps.any()
+        for _, dates in op.tracer.sources.dated(rows).items()
+        if (steps := np.diff(dates.dropna().to_numpy().astype(np.int64))).any()
     ]
     return all(falls) if falls else bool((np.diff(rows) < 0).all())

@@ -21,6 +21,8 @@ def after(op: Operation) -> bool:
         return numpy_calls.after(op)
     if op.kind != "call":
         return False
+    if op.name.endswith("KDTree"):
+        return True
     if op.module.startswith("scipy.optimize"):
         optimisers.note_search(op)
     first = op.arg(0, "a", "x", "data", "input")

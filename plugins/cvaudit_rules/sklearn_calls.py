@@ -61,7 +61,9 @@ def after(op: Operation) -> bool:
     is_statistic = "feature_selection" in op.module or ".metrics" in op.module
     if is_statistic and "pairwise" not in op.module:
         return _statistic(op)
-    return op.name.startswith(("make_", "compute_", "export_")) or trace.follow_unknown(op)
+    return op.name.startswith(("make_", "compute_", "export_")) or trace.follow_unknown(
+        op, learns=True
+    )
 
 
 def _split(op: Operation) -> bool:
