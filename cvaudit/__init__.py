@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from cvaudit.methods.out_of_bag import BootstrapResult as BootstrapResult
     from cvaudit.methods.out_of_bag import bootstrap_error as bootstrap_error
     from cvaudit.records import Batch as Batch
+    from cvaudit.records import Effect as Effect
     from cvaudit.records import Estimate as Estimate
     from cvaudit.records import Evidence as Evidence
     from cvaudit.records import Finding as Finding
@@ -53,6 +54,12 @@ if TYPE_CHECKING:
     from cvaudit.records.flow import Lesson as Lesson
     from cvaudit.records.flow import RowChange as RowChange
     from cvaudit.records.flow import Selection as Selection
+    from cvaudit.records.measurement import Claim as Claim
+    from cvaudit.records.measurement import ColumnQuestion as ColumnQuestion
+    from cvaudit.records.measurement import Measurement as Measurement
+    from cvaudit.records.measurement import Mistake as Mistake
+    from cvaudit.records.measurement import Repaired as Repaired
+    from cvaudit.records.measurement import StrongColumn as StrongColumn
     from cvaudit.report import Report as Report
     from cvaudit.runner import run as run
     from cvaudit.settings import settings_key as settings_key
@@ -97,6 +104,7 @@ _NAMES_BY_MODULE = {
     "methods.out_of_bag": ["BootstrapResult", "bootstrap_error"],
     "records": [
         "Batch",
+        "Effect",
         "Estimate",
         "Evidence",
         "Finding",
@@ -109,6 +117,14 @@ _NAMES_BY_MODULE = {
     ],
     "records.finding": ["Stop"],
     "records.flow": ["Feature", "Flow", "Lesson", "RowChange", "Selection"],
+    "records.measurement": [
+        "Claim",
+        "ColumnQuestion",
+        "Measurement",
+        "Mistake",
+        "Repaired",
+        "StrongColumn",
+    ],
     "report": ["Report"],
     "runner": ["run"],
     "settings": ["settings_key"],

@@ -46,9 +46,13 @@ class Config:
         """Where the ledger is, which CVAUDIT_LEDGER decides if it is set. Empty for the default."""
         return os.environ.get("CVAUDIT_LEDGER", "").strip() or self.ledger or ""
 
+    def looks_allowed(self, max_looks: int | None) -> int:
+        """Give the budget of a test set that is guarded by hand, as by `Holdout`."""
+        return (self.max_models or 1) if max_looks is None else max_looks
+
     def overridden(self, **explicit: Any) -> Self:
         """Let the caller's own arguments win. None stands for one that was not given."""
-        given = {}
+        given: dict[str, Any] = {}
         for name, value in explicit.items():
             try:
                 given |= {} if value is None else {name: _READERS[name](value)}

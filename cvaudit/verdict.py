@@ -1,18 +1,44 @@
 """Run every check on the evidence, and come to a verdict."""
 
 import inspect
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import pluggy
 
 from cvaudit import bounds
+from cvaudit.config import Config
 from cvaudit.errors import NotApplicable
 from cvaudit.records import CheckResult, Estimate, Evidence, Finding
 from cvaudit.registry import plugins
 from cvaudit.wording import cause_of, listed
 
 SEVERITIES = ("error", "warning", "info")
+TURNED_OFF = "The configuration turns it off."
+
+_disabled: ContextVar[Sequence[str]] = ContextVar("disabled", default=())
+
+
+@contextmanager
+def configured_checks(config: Config) -> Iterator[None]:
+    """Leave out the checks and kinds that are disabled, from whatever is examined in this block."""
+    token = _disabled.set(config.disable)
+    try:
+        yield
+    finally:
+        _disabled.reset(token)
+
+
+def is_off(check_or_kind: str) -> bool:
+    return check_or_kind in _disabled.get()
+
+
+def disabled_notes(config: Config) -> list[str]:
+    names = listed(config.disable, most=len(config.disable))
+    return [f"Turned off in pyproject.toml, so not looked for: {names}."] if names else []
 
 
 @dataclass(frozen=True)
@@ -62,6 +88,7 @@ def examine(evidence: Evidence) -> Examination:
             name=name, description="A plugin that would not load.", status="crashed", reason=why
         )
         for name, why in registry.broken.items()
+        if not is_off(name)
     ]
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return Examination(findings, tuple(checks))
@@ -74,6 +101,8 @@ def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, 
         description=(inspect.getdoc(hook.function) or "").partition("\n")[0],
         status="passed",
     )
+    if is_off(result.name):
+        return replace(result, status="not applicable", reason=TURNED_OFF), []
     try:
         given = {"evidence": evidence, "flow": evidence.flow}
         found = list(hook.function(*map(given.get, hook.argnames)) or ())  # type: ignore[call-overload]
@@ -86,5 +115,10 @@ def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, 
     except Exception as error:
         reason = f"The plugin {hook.plugin_name!r} raised {cause_of(error)}"
         return replace(result, status="crashed", reason=reason), []
-    is_flagged = any(finding.severity != "info" for finding in found)
-    return replace(result, status="flagged") if is_flagged else result, found
+    serious = {finding.kind for finding in found if finding.severity != "info"}
+    if serious and all(map(is_off, serious)):
+        reason = f"The configuration turns off {listed(sorted(serious))}."
+        result = replace(result, status="not applicable", reason=reason)
+    elif serious:
+        result = replace(result, status="flagged")
+    return result, [finding for finding in found if not is_off(finding.kind)]

@@ -1,6 +1,7 @@
 """Conduct an audit: check the splits, run them, and put the report together."""
 
 from dataclasses import dataclass, replace
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 from cvaudit.auditor import summaries
 from cvaudit.auditor.evidence import evidence_of
 from cvaudit.auditor.final import FinalTest, check_test_set, with_test_score
+from cvaudit.auditor.settling import settled
+from cvaudit.config import Config
 from cvaudit.diagnostics import diagnose, require_usable_threshold, scorecard_of
 from cvaudit.engine.anatomy import is_fitted, parts
 from cvaudit.engine.baselines import Rival, plan_baseline
@@ -17,10 +20,14 @@ from cvaudit.engine.notes import prefitted_caution, remarks_of, warnings_of
 from cvaudit.engine.procedure import Procedure, prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import FitError, InputError
-from cvaudit.records import Estimate, Groups, Validation
+from cvaudit.measure.audits import Audited, measure_audit
+from cvaudit.measure.claim import read_claim
+from cvaudit.measure.harm import unmeasured
+from cvaudit.measure.variant import in_callers_rows
+from cvaudit.records import Estimate, Groups, Location, Validation
 from cvaudit.report import Report
 from cvaudit.tables.view import View, view_of
-from cvaudit.verdict import Examination, examine
+from cvaudit.verdict import Examination, configured_checks, examine
 from cvaudit.wording import cause_of, option
 
 _LOPSIDED_SHARE = 0.9
@@ -31,11 +38,13 @@ class Setting:
     """What an audit needs beyond the request.
 
     `context` has columns that are not features but may show entities or time. `source` names
-    the table, and `notes` are the caller's own for the report.
+    the table, and `notes` are the caller's own for the report. `place` is what waivers match.
     """
 
+    config: Config
+    place: Location | None = None
     baseline: Any = None
-    fail_on: str = "warning"
+    claimed: Any = None
     threshold: float | None = None
     thorough: bool = False
     context: pd.DataFrame | None = None
@@ -59,17 +68,21 @@ class _Examined:
 
 
 def conduct(request: Request, setting: Setting) -> Report:
-    if setting.fail_on not in ("warning", "error"):
-        raise InputError(
-            f"{option('fail_on', setting.fail_on)} is not a severity that can fail an audit. "
-            "Pass 'warning' or 'error'."
-        )
+    with configured_checks(setting.config):
+        return settled(_report(request, setting), setting.config, setting.place)
+
+
+def _report(request: Request, setting: Setting) -> Report:
+    """Give all but the verdict, which waits for the waivers."""
+    began = perf_counter()
     procedure = prepare(request, repair=False)
+    claimed = read_claim(setting.claimed, procedure.scorer.metric)
     require_usable_threshold(setting.threshold, procedure)
     separation = setting.test and check_test_set(setting.test, procedure, setting.context)
     view = view_of(procedure.data, setting.context)
     name = "your split" if procedure.plan.is_users else "cross-validation"
-    audited = _Examined(name, procedure, examine(evidence_of(procedure, view)))
+    evidence = evidence_of(procedure, view)
+    audited = _Examined(name, procedure, examine(evidence))
     notes = list(setting.notes)
     headline, beside = audited, None
     if procedure.plan.is_users:
@@ -85,7 +98,9 @@ def conduct(request: Request, setting: Setting) -> Report:
     score_baseline = plan_baseline(
         headline.procedure, setting.baseline, _found_entities(headline, view)
     )
+    started = perf_counter()
     run = run_nested(headline.procedure, compare_rules=True, keep_scores=True)
+    one_run, written = perf_counter() - started, run if headline is audited else None
     try:
         rival = score_baseline()
     except FitError as error:
@@ -97,6 +112,7 @@ def conduct(request: Request, setting: Setting) -> Report:
     if beside is not None:
         try:
             other = run_nested(beside.procedure)
+            written = written or other
             validations.insert(0, beside.validation(other, None))
         except FitError as error:
             notes.append(f"There is no estimate for {beside.name}. {error}")
@@ -108,10 +124,32 @@ def conduct(request: Request, setting: Setting) -> Report:
         scorecard = None
         notes.append(f"The other metrics could not be computed ({cause_of(error)}).")
 
+    findings, measurement = audited.examination.findings, None
+    if written is None:
+        reason = "the analysis as written could not be scored"
+        findings = [
+            each if each.severity == "info" else unmeasured(each, reason) for each in findings
+        ]
+        notes += [] if claimed is None else [f"The claim was not examined: {reason}."]
+    else:
+        as_written = Audited(
+            run=written,
+            evidence=evidence,
+            findings=findings,
+            seconds=perf_counter() - began,
+            run_seconds=one_run,
+            other_runs=[run],
+        )
+        findings, measured = measure_audit(
+            as_written, claimed=claimed, effects=setting.config.measure
+        )
+        measurement = measured if setting.config.measure or claimed is not None else None
+
     notes += [*warnings_of(run), *remarks_of(procedure), *_advice(procedure)]
     report = Report(
-        verdict=audited.examination.verdict(setting.fail_on),
-        findings=audited.examination.findings,
+        verdict="inconclusive",
+        # The marks hold on to the user's table, which a report must not.
+        findings=[replace(finding, marks=None) for finding in findings],
         checks=audited.examination.checks,
         validations=tuple(validations),
         baseline=None if rival is None else summaries.baseline_summary(run, rival),
@@ -124,9 +162,10 @@ def conduct(request: Request, setting: Setting) -> Report:
         reproduction=summaries.reproduction(procedure, setting.threshold, setting.thorough),
         scorecard=scorecard,
         diagnostics=diagnose(run) if setting.thorough else None,
+        measurement=measurement,
     )
     if setting.test and separation:
-        return with_test_score(report, setting.test, separation, run, setting.fail_on)
+        return with_test_score(report, setting.test, separation, run)
     return report
 
 
@@ -146,13 +185,6 @@ def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
     if data.groups is not None and scheme.time is None:
         request = replace(request, cv=min(5, data.groups.count))
 
-    def in_callers_rows(values: Any, name: str) -> pd.Series:
-        spread = pd.Series(np.asarray(values), index=data.kept, name=name).reindex(
-            range(data.n_given)
-        )
-        index = request.X.index if isinstance(request.X, pd.DataFrame | pd.Series) else None
-        return spread if index is None else spread.set_axis(index)
-
     def examined(request: Request) -> _Examined:
         procedure = prepare(request, repair=False)
         examination = examine(evidence_of(procedure, view))
@@ -167,17 +199,19 @@ def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
             if (
                 name
                 and finding.columns
+                # With a remedy, its columns are features at fault, and no entity or time.
+                and finding.remedy is None
                 and getattr(request, name) is None
                 and view.table is not None
             ):
-                found[name] = in_callers_rows(view.table[finding.columns[0]], finding.columns[0])
+                column = finding.columns[0]
+                found[name] = in_callers_rows(audited.procedure, view.table[column], column)
         return found
 
     request = replace(request, **found_in(audited.examination))
     if request.time is None and scheme.time is not None:
-        request = replace(
-            request, time=in_callers_rows(scheme.time, "row order"), spans=scheme.spans
-        )
+        order = in_callers_rows(audited.procedure, scheme.time, "row order")
+        request = replace(request, time=order, spans=scheme.spans)
     result = examined(request)
     # The user's splits may keep apart entities that nobody declared.
     if found := found_in(result.examination):
@@ -211,9 +245,9 @@ def _advice(procedure: Procedure) -> list[str]:
 
 def _blind_spots(procedure: Procedure) -> tuple[str, ...]:
     spots = [
-        "Whatever was done to the table before the audit is unseen: scaling, imputing or "
-        "selecting columns on all rows leaks without a trace. Only steps inside the estimator "
-        "were refitted in each split.",
+        "What was done to the table before the audit, unless it left an exact trace, as scaling "
+        "or filling gaps on all rows can; selecting columns leaves none. Only steps inside the "
+        "estimator were refitted in each split. `cvaudit run` follows the whole script.",
         "Whether each column will be known when a prediction is needed.",
         "Other models or settings that were tried on these rows before this one.",
     ]

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+from cvaudit import config
 from cvaudit.auditor.conduct import Setting, conduct
 from cvaudit.auditor.final import FinalTest, delivered_model
 from cvaudit.engine.request import Request, read_request
 from cvaudit.errors import InputError
 from cvaudit.holdout import Holdout
 from cvaudit.holdout.guard import Guard
+from cvaudit.ledger.project import caller
 from cvaudit.report import Report
 from cvaudit.splits.spans import SpanLike
 
@@ -42,8 +44,10 @@ def audit(
     pos_label: Any = None,
     threshold: float | None = None,
     thorough: bool = False,
-    confidence: float = 0.95,
-    fail_on: Literal["warning", "error"] = "warning",
+    claimed: float | None = None,
+    measure: bool | None = None,
+    confidence: float | None = None,
+    fail_on: Literal["warning", "error"] | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
     random_state: Any = 0,
@@ -52,6 +56,7 @@ def audit(
 
     The estimator is scored as it is written. Where `nested_cv` refuses or mends an unsound
     split, this reports it as a finding. Options not listed here are as for `nested_cv`.
+    The project's `[tool.cvaudit]` sets defaults, turns checks off and waives findings.
 
     Parameters
     ----------
@@ -79,7 +84,12 @@ def audit(
         Also fill `report.diagnostics`, as `complexity_curve`, `bias_variance`, `learning_curve`,
         `holdout_spread`, `permutation_test` and `cross_check` would. It takes as long as a few
         hundred audits, 199 of them for the permutation test.
-    fail_on : "warning" or "error"
+    claimed : float, optional
+        Somebody's score for this analysis. `report.measurement.claim` says whether it lies within
+        the sound interval and, if not, which mistake reproduces it.
+    measure : bool, default True
+        Work out what each leak adds to the score, and which columns predict most by themselves.
+    fail_on : "warning" or "error", default "warning"
         The mildest finding that fails the audit.
 
     Returns
@@ -94,14 +104,21 @@ def audit(
     >>> report.verdict, report.baseline.outcome
     ('passed', 'better')
     """
-    request = read_request(locals())
+    configured = config.load().overridden(fail_on=fail_on, confidence=confidence, measure=measure)
+    request = read_request(locals() | {"confidence": configured.confidence})
     final = None
     if test is not None:
         final = FinalTest(_guard(test, request, max_looks), delivered_model(estimator, param_grid))
     elif max_looks is not None:
         raise InputError("max_looks is the budget of a test set. Pass test=, or leave it out.")
     setting = Setting(
-        baseline=baseline, fail_on=fail_on, threshold=threshold, thorough=thorough, test=final
+        config=configured,
+        place=caller(),
+        baseline=baseline,
+        claimed=claimed,
+        threshold=threshold,
+        thorough=thorough,
+        test=final,
     )
     return conduct(request, setting)
 

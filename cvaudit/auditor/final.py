@@ -22,7 +22,7 @@ from cvaudit.records import CheckResult, FoldSummary, Validation
 from cvaudit.report import Report
 from cvaudit.tables.containers import fresh
 from cvaudit.tables.dataset import Dataset
-from cvaudit.verdict import SEVERITIES, Examination
+from cvaudit.verdict import SEVERITIES, TURNED_OFF, Examination, is_off
 from cvaudit.wording import cause_of, counted
 
 _PICTURED_ROWS = 120
@@ -74,9 +74,7 @@ def check_test_set(test: FinalTest, procedure: Procedure, context: Any) -> Exami
     )
 
 
-def with_test_score(
-    report: Report, test: FinalTest, separation: Examination, run: Run, fail_on: str
-) -> Report:
+def with_test_score(report: Report, test: FinalTest, separation: Examination, run: Run) -> Report:
     """Score the model once on the test rows, and make that the estimate to quote."""
     procedure, request = run.procedure, run.procedure.request
     if test.delivered is not None:
@@ -115,7 +113,6 @@ def with_test_score(
         baseline = replace(baseline, statement=f"In cross-validation, t{baseline.statement[1:]}")
     return replace(
         report,
-        verdict=examination.verdict(fail_on),
         findings=examination.findings,
         checks=examination.checks,
         validations=(*report.validations, validation_of(reuse, doubts, data, dataset, how)),
@@ -140,6 +137,8 @@ def with_reuse(separation: Examination, reuse: Reuse, earlier: Examination) -> E
     )
     if reuse.history.ledger == "off":
         check = replace(check, status="not applicable", reason="The ledger is off.")
+    if is_off("test-reuse"):
+        check = replace(check, status="not applicable", reason=TURNED_OFF)
     findings = [*separation.findings, *filter(None, [finding]), *earlier.findings]
     findings.sort(key=lambda each: SEVERITIES.index(each.severity))
     return Examination(findings, (*earlier.checks, *separation.checks, check))

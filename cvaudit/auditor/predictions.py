@@ -10,6 +10,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from cvaudit import bounds
 from cvaudit.auditor import final, summaries
+from cvaudit.auditor.settling import settled
+from cvaudit.config import Config
 from cvaudit.engine.baselines import plan_baseline
 from cvaudit.engine.nested import default_options
 from cvaudit.engine.procedure import prepare
@@ -21,11 +23,11 @@ from cvaudit.holdout.predictions import read_predictions
 from cvaudit.holdout.rows import Rows, joined
 from cvaudit.holdout.scoring import Scored, score_model
 from cvaudit.holdout.separation import examine_separation
-from cvaudit.records import Baseline, Reproduction
+from cvaudit.records import Baseline, Location, Reproduction
 from cvaudit.report import Report
 from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.fingerprint import fingerprint
-from cvaudit.verdict import Examination
+from cvaudit.verdict import Examination, configured_checks
 from cvaudit.wording import option
 
 _BLIND_SPOTS = (
@@ -47,7 +49,8 @@ def audit_predictions(
     name: str | None,
     spans: SpanOptions,
     new_groups: bool | None,
-    fail_on: str,
+    config: Config,
+    place: Location,
     source: str,
     notes: list[str],
 ) -> Report:
@@ -57,17 +60,17 @@ def audit_predictions(
     scoring = scoring or model.usual_scoring
     scored, classify = score_model(model, test, scoring, pos_label), test.classes is not None
     separation, whole = Examination([], ()), test
-    if train is not None:
-        separation = examine_separation(
-            train, guard.rows, classify=classify, spans=spans, new_groups=new_groups
-        )
-        whole = joined(train, guard.rows).for_task(classify=classify, pos_label=pos_label)
-    # Whoever has this table can see which rows were wrong, so the adaptive bound is void.
-    reuse = guard.reveal([of_predictions(scored, name, None)], is_public=True)
-    examination = final.with_reuse(separation, reuse, Examination([], ()))
-    verdict, baseline = examination.verdict(fail_on), None
+    with configured_checks(config):
+        if train is not None:
+            separation = examine_separation(
+                train, guard.rows, classify=classify, spans=spans, new_groups=new_groups
+            )
+            whole = joined(train, guard.rows).for_task(classify=classify, pos_label=pos_label)
+        # Whoever has this table can see which rows were wrong, so the adaptive bound is void.
+        reuse = guard.reveal([of_predictions(scored, name, None)], is_public=True)
+        examination = final.with_reuse(separation, reuse, Examination([], ()))
+    baseline = None
     if train is None:
-        verdict = "inconclusive" if verdict == "passed" else verdict
         notes.append(
             "There are no training rows, so the test rows were not checked against them and there "
             f"is no baseline. Add them to the table, and mark each side with {option('split')}."
@@ -79,8 +82,8 @@ def audit_predictions(
         except (InputError, FitError) as error:
             notes.append(f"There is no baseline. {error}")
     trained = None if train is None else train.data
-    return Report(
-        verdict=verdict,
+    report = Report(
+        verdict="inconclusive",
         findings=examination.findings,
         checks=examination.checks,
         validations=(final.validation_of(reuse, separation, trained, test, "given predictions"),),
@@ -98,6 +101,8 @@ def audit_predictions(
         ),
         histories=(reuse.history,),
     )
+    report = settled(report, config, place)
+    return replace(report, verdict="inconclusive") if report.passed and train is None else report
 
 
 def _baseline(

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from rich.console import Console
 
 from cvaudit.auditor.conduct import Setting, conduct
 from cvaudit.auditor.final import FinalTest, delivered_model
@@ -14,10 +13,11 @@ from cvaudit.auditor.predictions import audit_predictions
 from cvaudit.cli import held_out
 from cvaudit.cli.default_model import default_model, nearly_unique_text
 from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
+from cvaudit.config import Config
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, InputError
-from cvaudit.report import Report, check_writable
-from cvaudit.report.text import printable
+from cvaudit.records import Location
+from cvaudit.report import Report
 from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.dates import parse_dates
 from cvaudit.tables.read import find_column, read_table
@@ -29,22 +29,14 @@ _MOST_WARNINGS_SHOWN = 5
 _MOST_RARE_CLASSES = 20
 
 
-def check_table(
-    *, table: Path, json_path: Path | None, html_path: Path | None, **flags: Any
-) -> Report:
-    """Audit the table, write the reports asked for, and print the summary."""
+def check_table(table: Path, config: Config, flags: dict[str, Any]) -> tuple[Report, list[str]]:
+    """Audit the table. Give the report, and the commonest warnings of the model."""
     held_out.refuse_idle_flags(flags)
-    inputs = [path for path in (table, flags["test"]) if path is not None]
-    outputs = [path for path in (json_path, html_path) if path is not None]
-    for path in outputs:
-        check_writable(path)
-    if len({path.resolve() for path in outputs} - {path.resolve() for path in inputs}) < len(
-        outputs
-    ):
-        raise InputError(
-            f"One file would overwrite another among {listed([*inputs, *outputs])}. "
-            "Give each report a name of its own."
-        )
+    flags = flags | {
+        "config": config,
+        "confidence": config.confidence,
+        "place": Location(str(table), 0),
+    }
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CvauditWarning)
         reading = {name: flags[name] for name in ("date_order", "decimal", "sheet")}
@@ -54,19 +46,9 @@ def check_table(
         caught.clear()
         carry_out = _audit if flags["predictions"] is None else _audit_predictions
         report = carry_out(frame, test, table.name, notes, flags)
-    if json_path is not None:
-        report.to_json(json_path)
-    if html_path is not None:
-        report.to_html(html_path)
-
-    Console().print(report)
-    errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     messages = Counter(" ".join(str(each.message).split()) for each in caught)
-    for text, _ in messages.most_common(_MOST_WARNINGS_SHOWN):
-        errors.print(printable(f"While fitting: {text[:300]}"))
-    for path in outputs:
-        errors.print(printable(f"Wrote {path}"))
-    return report
+    commonest = messages.most_common(_MOST_WARNINGS_SHOWN)
+    return report, [f"While fitting: {text[:300]}" for text, _ in commonest]
 
 
 def _roles(frame: pd.DataFrame, flags: dict[str, Any]) -> dict[str, str]:
@@ -123,7 +105,8 @@ def _audit_predictions(
         name=flags["name"],
         spans=SpanOptions(**{name: _as_number(flags[name]) for name in _SPANS}),
         new_groups=flags["new_groups"],
-        fail_on=flags["fail_on"],
+        config=flags["config"],
+        place=flags["place"],
         source=source,
         notes=notes,
     )
@@ -178,7 +161,9 @@ def _audit(
         final = FinalTest(guard, delivered_model(model, flags["param_grid"]))
     setting = Setting(
         baseline=_baseline(flags["baseline"], frame),
-        fail_on=flags["fail_on"],
+        config=flags["config"],
+        place=flags["place"],
+        claimed=flags["claimed"],
         threshold=flags["threshold"],
         thorough=flags["thorough"],
         context=frame.drop(columns=[target, *X.columns]),

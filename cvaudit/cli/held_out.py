@@ -13,7 +13,16 @@ from cvaudit.tables.read import find_column
 from cvaudit.wording import listed, option
 
 _TEST = re.compile(r"(is.?)?(test(ing)?|hold.?out|held.?out)(.?set)?", re.IGNORECASE)
-_OF_A_MODEL = ("model", "param_grid", "simplicity", "inner", "baseline", "threshold", "thorough")
+_OF_A_MODEL = (
+    "model",
+    "param_grid",
+    "simplicity",
+    "inner",
+    "baseline",
+    "threshold",
+    "thorough",
+    "claimed",
+)
 _NEEDS = {
     "split": ("predictions",),
     "name": ("predictions",),
@@ -65,7 +74,7 @@ def guard_of(rows: Rows, flags: dict[str, Any]) -> Guard:
     return Guard(
         rows=rows,
         ledger=Ledger(),
-        max_looks=1 if flags["max_looks"] is None else flags["max_looks"],
+        max_looks=flags["config"].looks_allowed(flags["max_looks"]),
         strict=flags["strict"],
         ladder=flags["ladder"],
         confidence=flags["confidence"],

@@ -1,7 +1,11 @@
 """`cvaudit ledger`: list the test sets, show one, or forget one."""
 
+import os
+import sys
+
 import click
 
+from cvaudit.cli.output import console_on
 from cvaudit.cli.status import exit_on_error
 
 _LOOKS_IN_A_LIST = 5
@@ -13,8 +17,8 @@ _NUMBER = click.IntRange(1, 2**31 - 1)
 def ledger(context: click.Context) -> None:
     """List the test sets, their looks, and what each can still promise.
 
-    The ledger is in .cvaudit/ at the project's root, unless CVAUDIT_LEDGER names a path or a
-    PostgreSQL URL.
+    The ledger is in .cvaudit/ at the project's root, unless CVAUDIT_LEDGER or the configuration
+    names a path or a PostgreSQL URL.
     """
     if context.invoked_subcommand is None:
         _print(None)
@@ -46,7 +50,7 @@ def forget(number: int, yes: bool) -> None:
 
 
 def _print(number: int | None) -> None:
-    from rich.console import Console, Group
+    from rich.console import Group
 
     from cvaudit.ledger import Ledger
     from cvaudit.report.terminal import history_parts
@@ -54,15 +58,15 @@ def _print(number: int | None) -> None:
     from cvaudit.wording import counted
 
     with exit_on_error():
-        book = Ledger()
+        book, console = Ledger(), console_on(sys.stdout)
         if book.is_off:
-            click.echo("The ledger is off (CVAUDIT_LEDGER=off), so no looks are recorded.")
+            how = "CVAUDIT_LEDGER=off" if os.environ.get("CVAUDIT_LEDGER") else "in pyproject.toml"
+            click.echo(f"The ledger is off ({how}), so no looks are recorded.")
             return
         histories = book.histories(number)
         if number is None:
             size = counted(len(histories), "test set") if histories else "no test sets"
             click.echo(printable(f"The ledger at {book.name} has {size}."))
-        console = Console()
         for history in histories:
             if number is None:
                 console.print()

@@ -6,6 +6,9 @@ from typing import Any
 
 import click
 
+from cvaudit import config
+from cvaudit.cli.output import Outputs
+from cvaudit.cli.shared import settings_in, shared_flags
 from cvaudit.cli.status import EXIT_STATUS, exit_on_error
 
 _FILE = click.Path(path_type=Path)
@@ -56,26 +59,22 @@ Exit status: 0 passed, 1 findings, 2 bad input, 3 the model crashed, 4 inconclus
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 01/02/2020.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@click.option("--confidence", type=float, default=0.95, show_default=True, help="Of the intervals.")
+@click.option("--claimed", type=float, metavar="SCORE", help="Explain somebody's score.")
 @click.option("--thorough", is_flag=True, help="Add curves and a permutation test; far slower.")
 @click.option("--n-jobs", type=int, metavar="N", help="Workers; -1 for every core.")
 @click.option("--random-state", "--seed", type=int, default=0, metavar="N", help="The seed.")
-@click.option("--json", "json_path", type=_FILE, metavar="FILE", help="Write the report as JSON.")
-@click.option("--html", "html_path", type=_FILE, metavar="FILE", help="Write the report as HTML.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["warning", "error"]),
-    default="warning",
-    help="The mildest finding that fails.",
-)
-@click.option("--exit-zero", is_flag=True, help="Exit 0 whatever the verdict.")
-def check(exit_zero: bool, **flags: Any) -> None:
+@shared_flags
+def check(table: Path, exit_zero: bool, **flags: Any) -> None:
     """Audit a model on a CSV, TSV, Excel or Parquet TABLE.
 
     Without --model, a standard scikit-learn model stands in for yours.
     """
-    from cvaudit.cli.checking import check_table
-
     with exit_on_error():
-        report = check_table(**flags)
+        configured = config.load().overridden(**settings_in(flags))
+        outputs = Outputs.from_flags(flags, inputs=[table, flags["test"]])
+        outputs.load_formats()
+        from cvaudit.cli.checking import check_table
+
+        report, remarks = check_table(table, configured, flags)
+        outputs.deliver(report, to=sys.stdout, remarks=remarks)
     sys.exit(0 if exit_zero else EXIT_STATUS[report.verdict])

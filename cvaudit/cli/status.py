@@ -1,6 +1,5 @@
 """The exit status of every command."""
 
-import io
 import sys
 import traceback
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from cvaudit.errors import CvauditError, FitError, ReuseError
+from cvaudit.report.text import printable
 from cvaudit.wording import command_line_wording
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}
@@ -18,11 +18,6 @@ BAD_INPUT, USER_CODE_CRASHED, INTERRUPTED = 2, 3, 130
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """Word errors for the command line, and end with the status that each stands for."""
-    from cvaudit.report.text import printable
-
-    # Reports hold characters such as ², which some terminals' encodings lack.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     try:
         with command_line_wording():
             yield

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from cvaudit import config
 from cvaudit.engine.scorers import stated_pos_label
 from cvaudit.errors import CvauditWarning, InputError, ReuseWarning
 from cvaudit.holdout.guard import Candidate, Guard, of_predictions
@@ -13,8 +14,10 @@ from cvaudit.holdout.rows import Rows, read_rows
 from cvaudit.holdout.scoring import dataset_for, score_model
 from cvaudit.holdout.separation import examine_separation
 from cvaudit.ledger import Ledger, is_dummy, model_identity, model_name
+from cvaudit.ledger.project import caller
 from cvaudit.records import Estimate, Finding, History
-from cvaudit.verdict import Examination
+from cvaudit.verdict import Examination, configured_checks, disabled_notes
+from cvaudit.waivers import waive
 from cvaudit.wording import counted
 
 _USUAL_LADDER = 0.01
@@ -40,8 +43,9 @@ class Holdout:
         The training rows' entities and time, where `groups` and `time` are not column names.
     new_groups : bool, optional
         With groups and time, whether a group on both sides is a leak. As for `nested_cv`.
-    max_looks : int
+    max_looks : int, optional
         How many models that differ in code or parameters may be scored without a `ReuseWarning`.
+        By default the configuration's `max_models`, or else 1.
     strict : bool
         Raise `ReuseError` beyond that budget, and reveal nothing.
     ladder : bool or float
@@ -54,15 +58,17 @@ class Holdout:
         Whether the test rows were drawn with a fixed class mix.
     pos_label : label, optional
         The positive one of two classes.
-    confidence : float
-        The level of the intervals.
+    confidence : float, optional
+        The level of the intervals. By default the configuration's, or else 0.95.
     ledger : path, PostgreSQL URL or "off", optional
-        By default `CVAUDIT_LEDGER`, or else `.cvaudit/` at the project's root.
+        By default `CVAUDIT_LEDGER`, the configuration's, or else `.cvaudit/` at the project's root.
 
     Attributes
     ----------
     findings, history
         What the latest call found, and the test set's history at that time.
+    notes
+        The checks that were off in that call, and the waivers that matched nothing.
 
     Examples
     --------
@@ -87,28 +93,30 @@ class Holdout:
         train_groups: Any = None,
         train_time: Any = None,
         new_groups: bool | None = None,
-        max_looks: int = 1,
+        max_looks: int | None = None,
         strict: bool = False,
         ladder: bool | float = False,
         step: float | None = 0.001,
         stratified: bool = False,
         pos_label: Any = None,
-        confidence: float = 0.95,
+        confidence: float | None = None,
         ledger: str | os.PathLike[str] | None = None,
     ) -> None:
+        self._config, self._made_at = config.load().overridden(confidence=confidence), caller()
         rows = read_rows(X, y, groups=groups, time=time, sample_weight=sample_weight)
         self.guard = Guard(
             rows=rows,
             ledger=Ledger(ledger),
-            max_looks=max_looks,
+            max_looks=self._config.looks_allowed(max_looks),
             strict=strict,
             step=step,
             ladder=_USUAL_LADDER if ladder is True else ladder or None,
             stratified=stratified,
-            confidence=confidence,
+            confidence=self._config.confidence,
         )
         self.pos_label, self._new_groups = pos_label, new_groups
         self.findings: list[Finding] = []
+        self.notes: list[str] = []
         self.history: History | None = None
         self._train = _training_rows(train, groups=(groups, train_groups), time=(time, train_time))
         self._separation: Examination | None = None
@@ -167,20 +175,28 @@ class Holdout:
         return Candidate(scored, model_identity(model), model_name(model), is_baseline)
 
     def _reveal(self, candidates: list[Candidate]) -> list[Estimate]:
-        if self._separation is None and self._train is not None:
-            classify = candidates[0].scored.data.classes is not None
-            self._separation = examine_separation(
-                self._train, self.guard.rows, classify=classify, new_groups=self._new_groups
-            )
+        with configured_checks(self._config):
+            if self._separation is None and self._train is not None:
+                classify = candidates[0].scored.data.classes is not None
+                self._separation = examine_separation(
+                    self._train, self.guard.rows, classify=classify, new_groups=self._new_groups
+                )
+            estimates, finding, self.history = self.guard.reveal(candidates)
         separation = self._separation or Examination([], ())
-        estimates, finding, self.history = self.guard.reveal(candidates)
-        self.findings = [*separation.findings, *filter(None, [finding])]
+        self.findings, notes, problems = waive(
+            [*separation.findings, *filter(None, [finding])],
+            self._config,
+            called_at=[*filter(None, [self._made_at, caller()])],
+        )
+        self.notes = [*disabled_notes(self._config), *notes]
+        for problem in problems:
+            warnings.warn(problem, CvauditWarning, stacklevel=3)
         for check in separation.checks:
             if check.status == "crashed":
                 warnings.warn(f"A check was not run. {check.reason}", CvauditWarning, stacklevel=3)
         for each in self.findings:
-            if each.severity != "info":
-                category = ReuseWarning if each is finding else CvauditWarning
+            if each.severity != "info" and each.waiver is None:
+                category = ReuseWarning if each.kind == "test-reuse" else CvauditWarning
                 warnings.warn(f"{each.kind}: {each.message} {each.fix}", category, stacklevel=3)
         return [separation.qualified(estimate) for estimate in estimates]
 

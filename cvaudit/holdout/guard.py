@@ -15,6 +15,7 @@ from cvaudit.holdout.rows import Rows
 from cvaudit.holdout.scoring import Scored
 from cvaudit.ledger import Ledger, Look, Receipt, Reuse, is_over_budget, judge_reuse, model_identity
 from cvaudit.ledger.project import caller
+from cvaudit.verdict import is_off
 from cvaudit.wording import counted, option
 
 
@@ -84,7 +85,8 @@ class Guard:
             approve=self._refuse_beyond_budget if self.strict else None,
         )
         wanted = option("max_looks", receipt.history.models)
-        return judge_reuse(receipt, budget=self._budget(receipt), how_to_raise=f"pass {wanted}")
+        reuse = judge_reuse(receipt, budget=self._budget(receipt), how_to_raise=f"pass {wanted}")
+        return reuse._replace(finding=None) if is_off("test-reuse") else reuse
 
     def _identifying_columns(self) -> Any:
         """Give X as it came, since a frame would put names to an array's columns."""

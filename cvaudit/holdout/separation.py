@@ -12,7 +12,7 @@ from cvaudit.records import CheckResult, Evidence, Finding, Split
 from cvaudit.splits.plan import plan_outer
 from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.view import view_of
-from cvaudit.verdict import SEVERITIES, Examination, examine
+from cvaudit.verdict import SEVERITIES, TURNED_OFF, Examination, examine, is_off
 
 FIXES = {
     "overlap": "Remove those rows, and their copies, from the training rows or from the test set.",
@@ -54,13 +54,13 @@ def examine_separation(
         )
     )
     findings = [
-        replace(each, message=f"In the test set: {each.message}", fix=FIXES[each.kind])
+        replace(each, message=f"In the test set: {each.message}", fix=FIXES[each.kind], marks=None)
         for each in examination.findings
         # The test rows were put last just now, so the order of the rows says nothing.
         if each.kind in FIXES and (each.kind != "temporal" or each.columns or data.time is not None)
     ]
     checks = [c for c in examination.checks if c.name in _CHECKS or c.status == "crashed"]
-    repeated = _repeated_rows(both, cut)
+    repeated = None if is_off("overlap") else _repeated_rows(both, cut)
     if repeated and not any(f.kind == "overlap" and f.voids_guarantee for f in findings):
         findings = [repeated, *(each for each in findings if each.kind != "overlap")]
     overlap = CheckResult(
@@ -68,6 +68,8 @@ def examine_separation(
         description="No more test rows equal a training row than chance explains.",
         status="flagged" if repeated and repeated.voids_guarantee else "passed",
     )
+    if is_off("overlap"):
+        overlap = replace(overlap, status="not applicable", reason=TURNED_OFF)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     named = (replace(check, name=f"test set {check.name}") for check in (overlap, *checks))
     return Examination(findings, tuple(named))

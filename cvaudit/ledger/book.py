@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cvaudit import config
 from cvaudit.bounds.reuse import Standing, shown_score
 from cvaudit.errors import InputError
 from cvaudit.ledger import catalogue
@@ -26,8 +27,8 @@ class Ledger:
     Parameters
     ----------
     location : path, PostgreSQL URL or "off", optional
-        By default `CVAUDIT_LEDGER`, or else `.cvaudit/` at the project's root. A ledger that is
-        off counts only the looks that this object is given.
+        By default `CVAUDIT_LEDGER`, the configuration's `ledger`, or else `.cvaudit/` at the
+        project's root. A ledger that is off counts only the looks that this object is given.
     start : path, optional
         A folder of the project. By default the working directory.
     """
@@ -37,7 +38,9 @@ class Ledger:
     ) -> None:
         self._start = (start or Path.cwd()).absolute()
         self._root = project_root(self._start)
-        given = os.environ.get("CVAUDIT_LEDGER", "") if location is None else os.fspath(location)
+        given = (
+            config.load(self._start).ledger_location if location is None else os.fspath(location)
+        )
         self._database = Database(given.strip(), self._root)
 
     @property

@@ -41,7 +41,7 @@ def caller() -> Location | None:
         module = frame.f_globals.get("__name__", "")
         if module.startswith("cvaudit.cli"):
             return None
-        if module.partition(".")[0] != "cvaudit":
+        if module.partition(".")[0] not in ("cvaudit", "pytest_cvaudit"):
             return Location(frame.f_code.co_filename, frame.f_lineno)
         frame = frame.f_back
     return None
