@@ -94,10 +94,14 @@ def examine(evidence: Evidence) -> Examination:
     return Examination(findings, tuple(checks))
 
 
-def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, list[Finding]]:
+def check_name(hook: pluggy.HookImpl) -> str:
     own_name = hook.function.__name__.removeprefix("cvaudit_check").strip("_").replace("_", "-")
+    return own_name or hook.plugin_name
+
+
+def _run_check(hook: pluggy.HookImpl, evidence: Evidence) -> tuple[CheckResult, list[Finding]]:
     result = CheckResult(
-        name=own_name or hook.plugin_name,
+        name=check_name(hook),
         description=(inspect.getdoc(hook.function) or "").partition("\n")[0],
         status="passed",
     )

@@ -11,12 +11,16 @@ from cvaudit.errors import LedgerError
 from cvaudit.records import Finding, History
 from cvaudit.records.run import RunSummary
 from cvaudit.report import Report
+from cvaudit.rewrite import Unit
+from cvaudit.runner.advice import without_flags
 from cvaudit.runner.estimates import Entry, entries_of, is_look
 from cvaudit.runner.findings import Findings, find
 from cvaudit.runner.options import RunOptions
 from cvaudit.runner.places import location
 from cvaudit.trace.tracer import Tracer
-from cvaudit.wording import listed
+from cvaudit.verdict import configured_checks, disabled_notes, is_off
+from cvaudit.waivers import waive
+from cvaudit.wording import command_line_wording, listed
 
 if TYPE_CHECKING:
     from cvaudit.replay.tape import Tape
@@ -30,23 +34,29 @@ _ALWAYS_UNSEEN = (
 
 @dataclass(frozen=True)
 class Program:
+    """`units` are the code that ran. Without them, waivers are read from the findings' files."""
+
     name: str
     ending: Literal["finished", "crashed", "interrupted"] = "finished"
     seconds: float = 0.0
+    units: tuple[Unit, ...] = ()
 
 
 def conclude(
     tracer: Tracer, program: Program, options: RunOptions, tape: Tape | None = None
 ) -> Report:
     """Report on a run. With its watcher's `tape`, the leaks are measured too."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), configured_checks(options.config):
         # The program has already shown its own, and ours would only repeat them.
         warnings.simplefilter("ignore")
-        found = find(tracer)
+        with command_line_wording():
+            found = find(tracer)
         entries = entries_of(found, options.confidence)
-        examination = found.examination()
+        examination = without_flags(found.examination())
         reuse, histories, notes = _looks(entries, found, options)
-    examination = replace(examination, findings=[*examination.findings, *reuse])
+        findings = [*examination.findings, *(each for each in reuse if not is_off(each.kind))]
+    findings, of_waivers, _ = waive(findings, options.config, traced=program.units)
+    examination = replace(examination, findings=findings)
     verdict = examination.verdict(options.fail_on)
     is_seen = any(
         each.validation.is_held_out and all(o.train is not None for o in each.validation.splits)
@@ -54,7 +64,7 @@ def conclude(
     )
     if verdict == "passed" and (not is_seen or program.ending != "finished"):
         verdict = "inconclusive"
-    findings, measurement = examination.findings, None
+    measurement = None
     has_leaks = any(each.severity != "info" for each in findings)
     if tape is not None and options.measure and has_leaks and program.ending != "interrupted":
         from cvaudit.runner.measuring import measure_run
@@ -62,10 +72,11 @@ def conclude(
         findings, measurement = measure_run(findings, found, entries, tape, program.seconds)
     return Report(
         verdict=verdict,
-        findings=findings,
+        # The marks hold on to the user's table, which a report must not.
+        findings=[replace(each, marks=None) for each in findings],
         measurement=measurement,
         checks=examination.checks,
-        notes=tuple(notes),
+        notes=(*notes, *disabled_notes(options.config), *of_waivers),
         blind_spots=_blind_spots(tracer, found),
         histories=tuple(histories),
         run=RunSummary(

@@ -16,30 +16,52 @@ if TYPE_CHECKING:
     from cvaudit.report import Report
 
 
+class SourceWatcher(PatientWatcher):
+    """Also keeps the files and cells that ran, whose comments may waive findings."""
+
+    def __init__(self, *, records: bool = False) -> None:
+        super().__init__(records=records)
+        self.units: dict[rewrite.Unit, None] = {}
+
+    def after(
+        self,
+        site: rewrite.Site,
+        operands: list[Any],
+        keywords: dict[str, Any],
+        result: Any,
+        note: Any,
+    ) -> bool:
+        self.units[site.unit] = None
+        return super().after(site, operands, keywords, result, note)
+
+
 def run(
     function_or_path: Callable[..., Any] | str | os.PathLike[str],
     /,
     *args: Any,
-    fail_on: str = "warning",
-    confidence: float = 0.95,
-    measure: bool = True,
+    fail_on: Literal["warning", "error"] | None = None,
+    confidence: float | None = None,
+    measure: bool | None = None,
 ) -> Report:
     """Trace a function, a script or a notebook, and name each leak at its line.
 
     The code runs once, unchanged, in this process. If it crashes, its traceback is printed and
-    the report holds what was found until then.
+    the report holds what was found until then. The project's `[tool.cvaudit]` sets defaults,
+    turns checks off and waives findings.
 
     Parameters
     ----------
     function_or_path : callable or path
         A function to call with `args`, or a `.py` or `.ipynb` file to run with them as its
         command line.
-    fail_on : {"warning", "error"}
+    fail_on : {"warning", "error"}, default "warning"
         The mildest finding that fails the run.
-    measure : bool
+    confidence : float, default 0.95
+        The level of the intervals.
+    measure : bool, default True
         Whether to work out what each leak adds to the score.
     """
-    options = RunOptions(fail_on=fail_on, confidence=confidence, measure=measure)
+    options = RunOptions.configured(fail_on=fail_on, confidence=confidence, measure=measure)
     if callable(function_or_path):
         function = function_or_path
         name = getattr(function, "__qualname__", type(function).__name__)
@@ -64,7 +86,7 @@ def run_file(path: str, args: list[str], options: RunOptions, *, as_module: bool
 def traced(
     name: str, start: Callable[[rewrite.Watcher], rewrite.Ending], options: RunOptions
 ) -> Report:
-    watcher = PatientWatcher(records=options.measure)
+    watcher = SourceWatcher(records=options.measure)
     began, folder = time.perf_counter(), os.getcwd()  # noqa: PTH109
     try:
         ended = start(watcher)
@@ -77,4 +99,5 @@ def traced(
     watcher.release()
     ending: Literal["finished", "crashed", "interrupted"]
     ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
-    return conclude(watcher.tracer, Program(name, ending, seconds), options, watcher.tape)
+    program = Program(name, ending, seconds, tuple(watcher.units))
+    return conclude(watcher.tracer, program, options, watcher.tape)
