@@ -45,7 +45,8 @@ def score_failure(report: Report, at_least: Any, at_most: Any, interval: str | N
                     f"{label} is {'better' if is_better else 'worse'} than required ({wanted})"
                 )
                 return f"{outcome}: it is {described(estimate)}."
-            advice = rows_to_settle(report, gaps[0], *sorted(gaps[1:]))
+            ends = sorted(sign * (spoken(end) - limit) for end in _uncut(estimate))
+            advice = rows_to_settle(report, gaps[0], *ends)
             return f"{label} is not shown to be {wanted}: it is {described(estimate)}. {advice}"
     return ""
 
@@ -105,6 +106,15 @@ def evaluation_rows(report: Report) -> int:
     rows = sum(fold.test_rows for fold in report.validations[-1].folds)
     is_repeated = report.data is not None and len(report.validations[-1].folds) > 1
     return min(rows, report.data.rows) if report.data and is_repeated else rows
+
+
+def _uncut(estimate: Estimate) -> tuple[float, float]:
+    """An end that stops at the metric's range hides how wide the interval is. Mirror the other."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    return (
+        min(low, 2 * value - high) if low == estimate.metric.lowest else low,
+        max(high, 2 * value - low) if high == estimate.metric.highest else high,
+    )
 
 
 def _number(name: str, limit: object) -> float:

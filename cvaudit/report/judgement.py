@@ -134,7 +134,8 @@ def _doubt(report: Report) -> str:
 
 def _failure(report: Report) -> str:
     if is_voided(report):
-        return "This score cannot be trusted."
+        has_two = report.measurement is not None and report.measurement.repaired is not None
+        return f"{'The reported' if has_two else 'This'} score cannot be trusted."
     if report.extras_from and any(each.voided for each in report.validations):
         return "The cross-validated score cannot be trusted. The test set's is beside it."
     if len(report.validations) > 1 and any(each.voids_guarantee for each in report.findings):

@@ -25,8 +25,9 @@ def failure(report: Report, baseline: Any) -> str:
         return reason
     assert report.estimate is not None
     if isinstance(baseline, Real):
-        limits = (None, baseline) if gates.is_loss(report.estimate.metric) else (baseline, None)
-        return gates.score_failure(report, *limits, None)
+        if gates.is_loss(report.estimate.metric):
+            return gates.score_failure(report, None, baseline, None)
+        return gates.score_failure(report, baseline, None, None)
     if isinstance(baseline, Report):
         name, gain = "the other report's model", _gain_over_report(report, baseline)
     elif report.run:
@@ -41,10 +42,10 @@ def failure(report: Report, baseline: Any) -> str:
     found = f"the {gain.metric.label} is {gates.described(gain)}."
     if gain.high < 0:
         return f"The model is worse than {name}: {found}"
-    advice = gates.rows_to_settle(report, gain.value, gain.low, gain.high)
     if report.extras_from and not isinstance(baseline, Report):
-        folds = replace(report, validations=report.validations[:-1] or report.validations)
-        advice = gates.rows_to_settle(folds, gain.value, gain.low, gain.high)
+        # The gain comes from the folds, so theirs are the rows that count.
+        report = replace(report, validations=report.validations[:-1] or report.validations)
+    advice = gates.rows_to_settle(report, gain.value, gain.low, gain.high)
     return f"The model is not shown to beat {name}: {found} {advice}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cvaudit.records.finding import Finding, Location, Stop
@@ -33,6 +34,9 @@ def stops(finding: Finding, run: RunSummary | None = None) -> list[Stop]:
         path.insert(0, Stop(at, what, _source(at, run)))
     if scored_at and scored_at not in known and scored_at != at:
         path.append(Stop(scored_at, "computes the score", _source(scored_at, run)))
+    elif len(path) > 1 and path[-1].location == scored_at and "scor" not in path[-1].what:
+        # One call may split, fit and score, and its stop names only the first.
+        path[-1] = replace(path[-1], what=f"{path[-1].what}, and the score is computed")
     return path
 
 

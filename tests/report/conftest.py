@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +15,10 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.svm import SVC
 
 import cvaudit
-from cvaudit.records import CandidateSummary, ParameterSummary
+from cvaudit.measure.harm import all_repaired, judged
+from cvaudit.records import CandidateSummary, Effect, ParameterSummary
+from cvaudit.records.measurement import Claim, ColumnQuestion, Measurement, Mistake, StrongColumn
+from cvaudit.report import Collection
 
 
 def features(rng, rows):
@@ -212,3 +216,164 @@ def show(tab, tmp_path):
         return tab
 
     return open_report
+
+
+PRELUDE = """\
+import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score, train_test_split
+rng = np.random.default_rng(0)
+"""
+SELECTS_FIRST = """\
+X, y = rng.normal(size=(100, 1000)), rng.integers(2, size=100)
+X = SelectKBest(k=20).fit_transform(X, y)  # <b>@all</b> `100%` {0}
+scores = cross_val_score(LogisticRegression(), X, y)
+print(scores.mean())
+"""
+HOLDS_OUT = """\
+X = rng.normal(size=(1200, 3))
+y = X[:, 0] + rng.normal(scale=0.6, size=1200) > 0
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+print(DummyClassifier().fit(X_train, y_train).score(X_test, y_test))
+model = LogisticRegression().fit(X_train, y_train)
+print(model.score(X_train, y_train))
+print(model.score(X_test, y_test))
+"""
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    return tmp_path_factory.mktemp("project")
+
+
+@pytest.fixture(scope="session")
+def traced(project):
+    """Run code that follows six lines of imports, as a file of the project."""
+
+    def trace(name, code):
+        text = PRELUDE + code
+        if name.endswith(".ipynb"):
+            cells = [nbformat.v4.new_code_cell(source) for source in (PRELUDE, code)]
+            text = nbformat.writes(nbformat.v4.new_notebook(cells=cells))
+        (project / name).write_text(text)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(project)
+            patch.setenv("CVAUDIT_LEDGER", "off")
+            return cvaudit.run(name, measure=False)
+
+    return trace
+
+
+@pytest.fixture
+def in_project(project, monkeypatch):
+    monkeypatch.chdir(project)
+    monkeypatch.delenv("GITHUB_WORKSPACE", raising=False)
+
+
+@pytest.fixture(scope="session")
+def leaky_run(traced):
+    """Columns are selected on line 8, and scored on line 9."""
+    return traced("train, v2.py", SELECTS_FIRST)
+
+
+@pytest.fixture(scope="session")
+def leaky_notebook(traced):
+    return traced("train.ipynb", SELECTS_FIRST)
+
+
+@pytest.fixture(scope="session")
+def sound_run(traced):
+    return traced("sound.py", HOLDS_OUT)
+
+
+@pytest.fixture(scope="session")
+def crashed_run(traced):
+    return traced("crashed.py", HOLDS_OUT + "1 / 0\n")
+
+
+@pytest.fixture(scope="session")
+def scoreless_run(traced):
+    return traced("scoreless.py", "print(rng.normal(size=9).mean())\n")
+
+
+@pytest.fixture(scope="session")
+def waived_run(leaky_run):
+    findings = [replace(each, waiver="Only a *demo*.") for each in leaky_run.findings]
+    return replace(leaky_run, verdict="passed", findings=findings)
+
+
+def with_measurement(report):
+    """Give the report as if its first finding were all that kept it from a score of 0.52."""
+    reported = report.estimate
+    sound = replace(reported, value=0.52, low=0.42, high=0.62, alternatives=(), caveats=())
+    gain = reported.value - 0.52
+    effect = Effect(reported=reported.value, repaired=0.52, low=gain - 0.1, high=gain + 0.1)
+    effect = judged(effect, reported.metric)
+    column = StrongColumn(name="<i>age", skill=0.4, effect=None, statement="'<i>age' tells 40%.")
+    mistakes = (
+        Mistake(description="selecting on all rows", score=0.91, reproduces=True),
+        Mistake(description="ignoring the groups", score=None, reason="time ran out"),
+    )
+    measurement = Measurement(
+        repaired=all_repaired(effect, sound),
+        strongest=ColumnQuestion(question="Will '<i>age' be known in time?", columns=(column,)),
+        claim=Claim(
+            claimed=0.9, sound=sound, within=False, mistakes=mistakes, statement="0.9 is too good."
+        ),
+    )
+    findings = [replace(report.findings[0], effect=effect), *report.findings[1:]]
+    return replace(report, findings=findings, measurement=measurement)
+
+
+@pytest.fixture(scope="session")
+def measured_run(leaky_run):
+    return with_measurement(leaky_run)
+
+
+@pytest.fixture(scope="session")
+def measured_audit(leaky):
+    return with_measurement(leaky)
+
+
+@pytest.fixture(scope="session")
+def enlarged_run(measured_run):
+    """Give a run with hundreds of everything, and this text wherever a user's can go."""
+
+    def enlarge(text):
+        run, at = measured_run.run, cvaudit.Location(text, 1)
+        estimate = replace(run.quoted.estimate, assumptions=text, caveats=(text,))
+        score = replace(run.quoted, location=at, source=text, model=text, estimate=estimate)
+        finding = replace(
+            measured_run.findings[0],
+            message=text,
+            fix=text,
+            location=at,
+            scored_at=at,
+            path=(cvaudit.Stop(at, text, text),) * 30,
+        )
+        return replace(
+            measured_run,
+            findings=[finding, replace(finding, waiver=text)] * 50,
+            notes=(text,) * 100,
+            blind_spots=(text,) * 100,
+            run=replace(run, program=text, scores=(score,) * 100),
+        )
+
+    return enlarge
+
+
+@pytest.fixture(scope="session")
+def session(sound, leaky, leaky_run, sound_run, scoreless_run, waived_run):
+    return Collection(
+        {
+            "tests/test_a.py::test_sound": sound,
+            "tests/test_a.py::test_split": sound_run,
+            "tests/test_a.py::test_waived": waived_run,
+            "tests/test_b.py::test_nothing": scoreless_run,
+            "tests/test_c.py::test_leak[<b>|1]": leaky_run,
+            "tests/test_c.py::test_leak[2]": leaky_run,
+            "tests/test_d.py::test_proxy": leaky,
+        }
+    )

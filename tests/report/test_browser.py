@@ -118,3 +118,47 @@ def test_odd_estimates_are_drawn_inside_the_chart(forecast, restated, numbers, s
     chart = page.locator(".interval").bounding_box()
     assert chart["x"] < centre(page, ".intervals .model") < chart["x"] + chart["width"]
     assert_fits(page)
+
+
+def test_a_runs_first_screen_draws_the_path_from_the_leak_to_the_score(measured_run, show):
+    page = show(measured_run)
+
+    [finding] = measured_run.findings
+    assert page.locator(".path code").all_inner_texts() == [stop.source for stop in finding.path]
+    assert page.inner_text(".path .fault b") == "train, v2.py:8"
+    box = page.locator("article").bounding_box()
+    assert box["y"] + box["height"] <= 800
+
+
+def test_a_runs_page_lists_scores_assumptions_history_and_blind_spots(sound_run, show):
+    page = show(sound_run)
+
+    assert page.locator("#scores tbody tr").count() == 3
+    assert sound_run.estimate.assumptions in page.inner_text("#scores")
+    assert sound_run.histories[0].statement in page.inner_text("#history")
+    assert all(spot in page.inner_text("#checks") for spot in sound_run.blind_spots)
+
+
+@pytest.mark.parametrize("report", ["measured_run", "measured_audit"], indirect=True)
+def test_the_repaired_score_is_drawn_beside_the_reported_one(report, show):
+    page = show(report)
+
+    assert "without the leaks 0.52 (0.42 to 0.62)" in page.inner_text("h1")
+    assert centre(page, ".intervals .repaired") < centre(page, ".intervals circle.void")
+    assert "Will '<i>age' be known" in page.inner_text("#strongest")
+    assert "0.91, matches" in page.inner_text("#claim")
+
+
+def test_a_sessions_page_starts_with_its_failed_tests(session, show):
+    page = show(session)
+
+    assert page.inner_text("h1") == "Failed. 7 tests: 3 failed, 1 inconclusive, 3 passed."
+    assert "test_leak[<b>|1]" in page.inner_text("#tests")
+    assert page.locator("#tests > section > h3 .tag").first.inner_text() == "failed"
+    assert "Only a *demo*." in page.inner_text("#tests .waived")
+
+
+@pytest.mark.parametrize("width", [340, 880])
+def test_runs_and_sessions_fit(sound_run, measured_audit, enlarged_run, session, width, show):
+    for report in (sound_run, measured_audit, enlarged_run("W" * 300), session):
+        assert_fits(show(report, width))

@@ -27,9 +27,9 @@ def test_a_pass_without_a_win_says_so_in_the_headline(noise, words):
 def test_a_leaked_score_is_not_offered_for_quoting(leaky, words):
     text = words(leaky)
 
-    assert "This score cannot be trusted." in text
+    assert "The reported score cannot be trusted." in text
     assert "Do not quote this score" in text
-    assert "The effect on the score was not measured." in text
+    assert leaky.findings[0].effect.statement in text
 
 
 @pytest.mark.parametrize("report", ["own_split", "hidden_entity"], indirect=True)
