@@ -20,6 +20,7 @@ def inflation(
     repaired_design: bounds.Design | None = None,
     *,
     how: str = "without the leak",
+    may_pair: bool = True,
 ) -> Effect:
     """Compare the held-out scores of an analysis as written with those of its repair.
 
@@ -33,6 +34,8 @@ def inflation(
         The design of the repaired splits, if it is another.
     how
         Ends the sentence "accuracy is 0.92 as written and 0.52 ...".
+    may_pair
+        False where the two analyses number different rows alike.
     """
     after = repaired_design or design
     before_score, after_score = (
@@ -40,7 +43,7 @@ def inflation(
     )
     sign = 1 if metric.higher_is_better else -1
     gain = sign * (before_score - after_score)
-    if not _same_rows(reported, repaired):
+    if not (may_pair and _same_rows(reported, repaired)):
         reach = math.hypot(_reach(reported, metric, design), _reach(repaired, metric, after))
         low, high, method = gain - reach, gain + reach, "unpaired, as the splits differ"
     else:

@@ -103,7 +103,9 @@ class Operands:
         return Formula(marshal.dumps(code), tuple(read), tuple(encoded))
 
     def _container(self, value: Any, expression: Any, depth: int) -> Any:
-        if len(value) > _SHORT and is_plain(value) and not self._holds_results(value):
+        data = self.op.tracer.tags.get(value)
+        is_table = len(value) > _SHORT or (data is not None and data.rows is not None)
+        if is_table and value and is_plain(value) and not self._holds_results(value):
             return self.leaf(value)
         if len(value) > _LONGEST_PACKED:
             raise Unrecordable(f"it is given a list of over {_LONGEST_PACKED:,} objects")

@@ -132,7 +132,7 @@ class Recorder:
         args = list(map(own.encode, op.args, [None] * len(op.args) if is_starred else call.args))
         written = {each.arg: each.value for each in call.keywords}
         keywords = {
-            key: 5 if key == "cv" and _are_splits(op.memo) and isinstance(value, Iterator)
+            key: op.memo if key == "cv" and _are_splits(op.memo) and isinstance(value, Iterator)
             else own.encode(value, written.get(key))
             for key, value in op.keywords.items()
         }  # fmt: skip
@@ -159,7 +159,8 @@ class Recorder:
         """Draft an operation that has already run, as none but calls are announced."""
         kind, name, first, tree = op.kind, op.site.name, operands[0], op.site.node
         if kind == "call":
-            if op.library and _changed_by(op):
+            is_chained = is_pandas(first) and self._known.find(first)
+            if op.library and _changed_by(op) and not is_chained:
                 self._known.forget(op.receiver)
                 return None
             return self._draft_call(op) if op.library else None
@@ -233,7 +234,8 @@ class Recorder:
         self, node: Node, value: Any, path: tuple[Any, ...] = (), changed: Ref | None = None
     ) -> Ref:
         ref, data = Ref(len(self.tape.values)), bare(self.tracer.tags.get(value))
-        self.tape.values.append(Value(node.number, shape_of(value), data))
+        is_lazy = type(value).__name__ == "LazyFrame"
+        self.tape.values.append(Value(node.number, shape_of(value), data, is_lazy=is_lazy))
         node.outputs.append(Output(ref, path, changed))
         # What is merely handed on, as by `max(a, b)`, is elsewhere still what it was.
         if changed is not None or node.kind == "copy" or self._known.find(value) is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -90,6 +90,7 @@ class Value:
     shape: tuple[int, ...]
     data: Data | None = None
     content: Any = None
+    is_lazy: bool = False
 
 
 class Remarks(NamedTuple):
@@ -112,13 +113,14 @@ class Tape:
     size: int = 0
     is_full: bool = False
 
-    def slice_of(self, numbers: Iterable[int]) -> list[Node]:
-        """Give these nodes and all that they depend on, in order."""
+    def slice_of(self, numbers: Iterable[int], stops: Container[int] = ()) -> list[Node]:
+        """Give these nodes and all that they depend on, in order, going no further than `stops`."""
         found, waiting = set(), list(numbers)
         while waiting:
             if (number := waiting.pop()) not in found:
                 found.add(number)
-                makers = (self.values[ref].maker for ref in self.nodes[number].inputs)
+                inputs = () if number in stops else self.nodes[number].inputs
+                makers = (self.values[ref].maker for ref in inputs)
                 waiting += [maker for maker in makers if maker is not None]
         return [self.nodes[number] for number in sorted(found)]
 

@@ -1,0 +1,93 @@
+"""Start the worker when it is first needed, hand it slices of the tape, and see that it ends."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from typing import Any, TypeVar
+
+from cvaudit.errors import NotApplicable
+from cvaudit.measure.budget import Budget
+from cvaudit.replay.graph import Graph
+from cvaudit.replay.machine import Machine
+from cvaudit.replay.tape import Node, Ref
+
+Answer = TypeVar("Answer")
+
+
+class Worker(ExitStack):
+    """A fresh interpreter, as a fork would hang on the program's OpenMP threads."""
+
+    def __init__(self, graph: Graph, budget: Budget) -> None:
+        super().__init__()
+        self._graph, self._budget = graph, budget
+        self._process: subprocess.Popen[bytes] | None = None
+        self._sent_nodes: set[int] = set()
+        self._sent_values: set[Ref] = set()
+
+    def load(self, nodes: Iterable[Node]) -> None:
+        graph = self._graph
+        new = [node for node in nodes if node.number not in self._sent_nodes]
+        refs = {ref for node in new for ref in (*node.inputs, *(e.ref for e in node.outputs))}
+        refs -= self._sent_values
+        values = graph.tape.values
+        leaves = {ref: values[ref].content for ref in refs if values[ref].maker is None}
+        rows = {ref: found for ref in refs if (found := graph.rows(ref)) is not None}
+        if new:
+            self.ask(Machine.load, new, leaves, rows)
+        self._sent_nodes.update(node.number for node in new)
+        self._sent_values |= refs
+
+    def ask(self, task: Callable[..., Answer], *arguments: Any) -> Answer:
+        """Run `task(machine, *arguments)` in the worker. Raises NotApplicable if it fails."""
+        self._budget.require(0)
+        process = self._process or self._start()
+        assert process.stdin is not None
+        assert process.stdout is not None
+        try:
+            pickle.dump(pickle.dumps((task, arguments), protocol=5), process.stdin, protocol=5)
+            process.stdin.flush()
+            answer: Answer = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._budget.require(0)
+            raise NotApplicable("the process that replays it ended abruptly") from None
+        if isinstance(answer, NotApplicable):
+            raise answer
+        return answer
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        folder = self.enter_context(tempfile.TemporaryDirectory(prefix="cvaudit-"))
+        # The script's own folder stays off the path, so that none of its modules is run again.
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "cvaudit.replay.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if os.environ.get("RPDEBUG") else subprocess.DEVNULL,
+            cwd=folder,
+            env={**os.environ, "TMPDIR": folder, "PYTHONPATH": _python_path()},
+        )
+        self.callback(_end, process)
+        deadline = threading.Timer(min(self._budget.left, threading.TIMEOUT_MAX), process.kill)
+        deadline.daemon = True
+        self.callback(deadline.cancel)
+        deadline.start()
+        return process
+
+
+def _python_path() -> str:
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    return os.pathsep.join(os.path.abspath(each) for each in entries if each)  # noqa: PTH100
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    # A task that was half written cannot be flushed.
+    with suppress(OSError), process:
+        pass
+    process.wait()
