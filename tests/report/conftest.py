@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import replace
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -255,6 +254,7 @@ def traced(project):
     def trace(name, code):
         text = PRELUDE + code
         if name.endswith(".ipynb"):
+            nbformat = pytest.importorskip("nbformat")
             cells = [nbformat.v4.new_code_cell(source) for source in (PRELUDE, code)]
             text = nbformat.writes(nbformat.v4.new_notebook(cells=cells))
         (project / name).write_text(text)

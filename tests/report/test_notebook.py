@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from IPython.core.formatters import DisplayFormatter
 from sklearn.linear_model import Ridge
 
 import cvaudit
@@ -37,7 +36,7 @@ def outputs(measured_run, own_split, scoreless_run, sound_run, thorough):
         (thorough.diagnostics, curve.statement),
         (thorough.scorecard, thorough.scorecard.measures[0].label),
     ]
-    formatter = DisplayFormatter()
+    formatter = pytest.importorskip("IPython.core.formatters").DisplayFormatter()
     pairs = [(formatter.format(each)[0]["text/html"], words) for each, words in shown]
     return [*pairs, (finding_html(measured_run.findings[0]), "# <b>@all</b> `100%`")]
 
