@@ -38,7 +38,7 @@ class Entry:
     held_out: list[HeldOut]
     value: float
     is_stand_in: bool = False
-    candidates: int = 1
+    rivals: tuple[Entry, ...] = ()
     estimate: Estimate | None = None
 
     def followed(self) -> FollowedScore:
@@ -54,9 +54,12 @@ class Entry:
             standing="training" if validation.is_training_score else validation.standing,
             rows=len(np.unique(np.concatenate([each.rows for each in self.scores]))),
             splits=max(len(self.scores), len(score.trials)),
-            candidates=max(self.candidates, score.candidates if score.is_cross_validated else 1),
+            candidates=max(
+                len(self.rivals) + 1, score.candidates if score.is_cross_validated else 1
+            ),
             estimate=self.estimate,
-            voided=self.examined is not None and bool(self.examined.examination.voiding),
+            voided=(validation.steers and validation.standing == "final")
+            or (self.examined is not None and bool(self.examined.examination.voiding)),
         )
 
 
@@ -73,7 +76,7 @@ def entries_of(found: Findings, confidence: float) -> list[Entry]:
         for alike in by_metric.values():
             if len(alike) > _MOST_CANDIDATES:
                 best = max(alike, key=lambda each: np.nan_to_num(each.value, nan=-np.inf))
-                best.candidates = len(alike)
+                best.rivals = tuple(each for each in alike if each is not best)
                 alike = [best]
             entries += alike
     entries = sorted(entries, key=lambda each: each.scores[-1].order)[-_MOST_SCORES:]
@@ -167,7 +170,7 @@ def _estimate(entry: Entry) -> Estimate | None:
 def qualified(entry: Entry, estimate: Estimate) -> Estimate:
     """Withdraw any guarantee that the run does not bear out, and name the estimate."""
     score = entry.scores[-1]
-    if entry.validation.standing == "tuning":
+    if entry.validation.steers:
         reason = "It steered a choice, so it flatters; quote the score on untouched rows."
         estimate = bounds.without_guarantee(estimate, reason)
     elif any(trial.model.rows is None for trial in score.trials):

@@ -14,6 +14,7 @@ from cvaudit.runner.lessons import spread_out
 from cvaudit.runner.row_sets import RowSets
 from cvaudit.runner.validations import Validation
 from cvaudit.tables.view import view_of
+from cvaudit.trace.columns import exact
 from cvaudit.trace.lineage import Origin
 from cvaudit.trace.sources import Source
 from cvaudit.trace.syntax import surroundings
@@ -88,7 +89,8 @@ def evidence_of(
         return nothing
 
     origins = _origins(validation)
-    label = {_name(o) for each in validation.splits[-1:] for o in each.trial.model.label}
+    made_from = validation.splits[-1].trial.model.label
+    label = set(map(_name, exact(made_from) or made_from))
     used = {_name(origin) for origin in origins if origin.reach >= 0}
     is_opaque = any(each.is_replaced for each in _sources(known, sets)) or None in used
     y = labels.loc[known]

@@ -76,7 +76,10 @@ def find(tracer: Tracer) -> Findings:
     judged = [each for each in board.validations if each.is_reported and not each.is_training_score]
     if not judged:
         in_sample = [each for each in board.validations if each.is_reported]
-        judged = [each for each in in_sample if each.outcomes[-1].trial.model.label][-1:]
+        models = [(each, each.outcomes[-1].trial.model) for each in in_sample]
+        # A hand-written model's loss while it trains is not offered as its score.
+        judged = [each for each, model in models if model.label and not model.is_by_hand][-1:]
+        judged = [] if board.bootstrapped else judged
     # The scores that people quote come last, and are screened first.
     judged = sorted(judged[::-1], key=lambda each: each.standing != "final")[:_MOST_VALIDATIONS]
     screened: dict[Any, Examined] = {}

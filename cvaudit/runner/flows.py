@@ -32,7 +32,14 @@ def flow_of(
     model, score = last.trial.model, last.score
     cut = last.trial.prediction.features.cut or last.trial.cut or model.features.cut or model.site
     # The training rows are often taken a line or two before the evaluation rows.
-    if (first := model.features.cut) and first.unit is cut.unit and 0 < cut.line - first.line <= 3:
+    if any(each.trained_on for each in validation.splits) and last.trial.cut is None:
+        cut = last.trial.prediction.features.cut or model.site
+    elif (
+        model.whole is None
+        and (first := model.features.cut)
+        and first.unit is cut.unit
+        and 0 < cut.line - first.line <= 3
+    ):
         cut = first
     is_in_sample = validation.is_training_score
     shared = [
@@ -70,6 +77,9 @@ def _row_changes(
             if step.kind == "filter" or (step.kind != "sampler" and step not in trained):
                 continue
             if step.kind == "subsample" and step not in tested:
+                continue
+            is_bootstrap = step not in tested and sets.of(step.rows) is outcome.test
+            if step.kind == "repeat" and is_bootstrap:
                 continue
             rows = sets.union([sets.of(step.rows), sets.of(step.kept)])
             if step.kind in ("repeat", "copy") and outcome.train is not None:
@@ -144,9 +154,13 @@ def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Fea
         tested.rows is None or covers(tested.whole.origins, outcome.trial.label or model.label)
     )
     # A simulation draws features from the label, and an encoding is judged by what it learned.
-    is_simulated = any(
-        (source := sets.sources.of(origin.source)).kind == "generated" and not source.is_frame
-        for origin in model.label
+    labels = {sets.sources.of(origin.source) for origin in model.label}
+    is_simulated = any(source.kind in ("generated", "blank") for source in labels) and (
+        not all(source.is_frame for source in labels)
+        or any(
+            o.name == name or sets.sources.of(o.source) not in labels
+            for o in column.origins - model.label
+        )
     )
     is_encoded = any(
         covers(each.read, model.label)

@@ -18,6 +18,7 @@ from cvaudit.runner.findings import Findings
 from cvaudit.runner.places import location
 from cvaudit.runner.row_sets import RowSet
 
+_MOST_RIVALS = 200
 # A parameter with this many decimals was computed from the data, as a class weight is.
 _COMPUTED = re.compile(r"\d+\.\d{6,}(e-?\d+)?")
 
@@ -37,8 +38,20 @@ def record_looks(entries: list[Entry], found: Findings, place: str | None, budge
     for rows, batch in by_rows.items():
         table = _source_rows(rows, batch[0], found)
         kept = np.searchsorted(rows.ids, table.index)
-        receipt = ledger.record(table, [_look(each, kept, found) for each in batch], run=run)
+        rivals = [
+            rival
+            for each in batch
+            for rival in each.rivals[:_MOST_RIVALS]
+            if len(rival.held_out) == 1
+        ]
+        every = [_look(each, kept, found) for each in (*rivals, *batch)]
+        receipt = ledger.record(table, every, run=run)
         how = "raise `max_models` under [tool.cvaudit] in pyproject.toml"
+        # The rivals count as looks, and need no interval of their own.
+        parts = ("looks", "standings", "values", "is_new_model")
+        receipt = replace(
+            receipt, **{part: getattr(receipt, part)[len(rivals) :] for part in parts}
+        )
         reuse = judge_reuse(receipt, budget=budget, how_to_raise=how)
         for entry, estimate in zip(batch, reuse.estimates, strict=True):
             if estimate.looks > 1:

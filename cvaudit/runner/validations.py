@@ -32,6 +32,7 @@ class Validation:
     outcomes: list[Outcome] = field(default_factory=list)
     is_training_score: bool = False
     standing: Standing = "final"
+    steers: bool = False
 
     @cached_property
     def scores(self) -> list[Score]:
@@ -60,6 +61,13 @@ class Scoreboard:
         every = [each for outcomes in self.outcomes.values() for each in outcomes]
         held_out = [each for each in every if each.train is not None and not each.trained_on]
         self._proven = {_identity(each.trial.model) for each in held_out}
+        # A bootstrap of the optimism scores each model on its own draw, and then on all rows.
+        self.bootstrapped = {
+            each.trial.model
+            for each in every
+            if each.train is each.test
+            and any(step.kind == "repeat" for step in each.trial.model.features.row_steps)
+        } & {each.trial.model for each in every if each.trained_on < len(each.test)}
         self._has_held_out = any(each.score.is_reported for each in held_out)
         self._test_sets = {each.test for each in held_out if len(each.score.trials) == 1}
         self.validations = self._gather()
@@ -92,9 +100,9 @@ class Scoreboard:
         """Mark the validations that lie inside the data from which a later score is held out."""
         for validation in self.validations:
             last_of_each = {self.tested(score): score for score in validation.scores}.values()
+            validation.steers = not tuning.isdisjoint(validation.scores)
             if all(self._has_outer(score, validation) for score in islice(last_of_each, 200)):
-                steers = not tuning.isdisjoint(validation.scores)
-                validation.standing = "tuning" if steers else "development"
+                validation.standing = "tuning" if validation.steers else "development"
 
     @cached_property
     def _reported(self) -> list[Score]:
@@ -148,7 +156,7 @@ class Scoreboard:
         if not model.label:
             return True
         is_nested = outcome.trained_on in (len(train), len(test))
-        if is_nested and _identity(model) in self._proven:
+        if (is_nested and _identity(model) in self._proven) or model in self.bootstrapped:
             return True
         return train is test and not (self._has_held_out and test in self._test_sets)
 

@@ -10,18 +10,16 @@ import pandas as pd
 
 from cvaudit.records import Array
 from cvaudit.trace import judging
+from cvaudit.trace.alignment import align, moved
 from cvaudit.trace.lineage import NOTHING, WIDE, Data, Influence, Lineage, Origin, join
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.rows import EQUALITY
 from cvaudit.trace.summaries import of_the_past, summary_source
-from cvaudit.trace.values import is_pandas, names_of, present_in, same_rows, shape_of, width_of
+from cvaudit.trace.values import is_pandas, names_of, present_in, shape_of, width_of
 
 _SHIFTS = {"Add", "Sub", "add", "sub", "subtract"}
 _EQUALITIES = {"Eq", "eq", "equal"}
 _EXTREMES = {"min", "max", "amin", "amax", "nanmin", "nanmax"}
-_FURTHEST_OFFSET = 400
-# The reach of a column that is read at unrelated rows.
-_ELSEWHERE = -(10**6)
 
 
 def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
@@ -63,50 +61,6 @@ def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
         row_steps=frozenset().union(*(data.row_steps for data in aligned)),
         detail=EQUALITY if is_equality else None,
     )
-
-
-def align(
-    op: Operation, base: Data, parts: Sequence[tuple[Any, Data]], result: Any = None
-) -> tuple[Array, list[Data]]:
-    """Line up tables that run along the same rows.
-
-    Slices of one series, as in `s[1:] - s[:-1]`, belong to the latest, and look back.
-    """
-    assert base.rows is not None
-    offsets = []
-    for value, data in parts:
-        by_label = is_pandas(value) and is_pandas(result) and not value.index.equals(result.index)
-        offsets.append(0 if by_label or data.rows is None else offset(op, base.rows, data.rows))
-    latest = max(range(len(parts)), key=lambda at: offsets[at] or 0)
-    furthest = max(offsets[latest] or 0, 0)
-    rows = parts[latest][1].rows if furthest else base.rows
-    assert rows is not None
-    return rows, [
-        moved(data, None if ahead is None else ahead - furthest)
-        for (_, data), ahead in zip(parts, offsets, strict=True)
-    ]
-
-
-def offset(op: Operation, rows: Array, others: Array) -> int | None:
-    """Say how many rows ahead `others` run, or None if they are unrelated rows of one table."""
-    if not len(rows) or len(rows) != len(others) or same_rows(rows, others):
-        return 0
-    sources = op.tracer.sources
-    if sources.of(int(rows[0])) is not sources.of(int(others[0])):
-        sources.link(rows, others)
-        rows, others = sources.resolve(rows), sources.resolve(others)
-        if sources.of(int(rows[0])) is not sources.of(int(others[0])):
-            return 0
-    gaps = others - rows
-    usual = int(np.median(gaps))
-    is_steady = np.mean(np.sign(gaps) == np.sign(usual)) > 0.95 and abs(usual) <= _FURTHEST_OFFSET
-    return usual if is_steady else None
-
-
-def moved(data: Data, reach: int | None) -> Data:
-    if reach == 0:
-        return data
-    return data.each(lambda column: column.moved(_ELSEWHERE if reach is None else reach))
 
 
 def side_by_side(op: Operation, values: Sequence[Any], result: Any) -> Data | None:

@@ -40,7 +40,7 @@ def follow(op: Operation) -> bool:
         return _comprehension(op)
     if op.kind == "compare" and op.name in ("In", "NotIn"):
         own = op.tag(op.args[1])
-        return op.give(own and own.rows is None and statistic(own.influences) or None)
+        return op.give((own and own.rows is None and statistic(own.influences)) or None)
     if op.kind == "operator" and isinstance(op.result, CONTAINERS):
         return _joined(op)
     if not isinstance(op.receiver, CONTAINERS):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from cvaudit.records import Array
 from cvaudit.rewrite import current_calls
+from cvaudit.trace.alignment import offset
 from cvaudit.trace.lineage import Data, Influence, Lineage, Origin, Step, statistic
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.scores import Model, Prediction, Score, Trial
-from cvaudit.trace.values import as_numpy, digest, distinct, same_rows, shape_of
+from cvaudit.trace.values import as_numpy, digest, distinct, is_pandas, same_rows, shape_of
 
 _CONTRASTS = {"Sub", "Eq", "NotEq", "sub", "eq", "ne", "subtract", "equal", "not_equal", "isclose"}
 _MOST_VALUES = 8
@@ -36,6 +38,9 @@ def score(op: Operation, truth: Any, guess: Any, **facts: Any) -> Score | None:
     truths = op.tracer.keep(as_numpy(truth)) if is_countable else None
     guesses = as_numpy(guess) if is_countable else None
     label = labels.whole.origins if labels else frozenset()
+    # Labels that are shuffled against their rows make a permutation test.
+    is_shuffled = labels is not None and labels.rows is not None and not is_pandas(truth)
+    is_shuffled = is_shuffled and offset(op, rows, labels.rows) is None  # type: ignore[union-attr, arg-type]
     trials = []
     for prediction in sorted(predictions, key=lambda each: each.site.line):
         own = _own_rows(op, prediction, rows, len(predictions))
@@ -51,7 +56,8 @@ def score(op: Operation, truth: Any, guess: Any, **facts: Any) -> Score | None:
         truth=truths,
         guess=None if guesses is None else op.tracer.keep(guesses),
         guess_digest=id(guess) if guesses is None else digest(guesses),
-        is_resampled=any(
+        is_resampled=is_shuffled
+        or any(
             step.kind == "repeat" and not any(step in t.model.features.row_steps for t in trials)
             for data in (predicted, labels)
             if data is not None
@@ -89,6 +95,36 @@ def meet(op: Operation, along: Sequence[tuple[Any, Data]], values: list[Any]) ->
         return None
     value = value_of(score(op, *pair, is_reported=not shape_of(op.result)))
     return None if value is None else value.whole
+
+
+def narrowed(op: Operation, data: Data, positions: Any, rows: Array) -> Lineage:
+    """Describe some rows of a column of predictions, or of misses.
+
+    A program may predict every row, and only then keep those that were held out.
+    """
+    column = data.columns[0]
+    own = [each for each in column.predictions if each.rows is data.rows]
+    if len(own) == len(column.predictions) == 1:
+        column = column._replace(predictions=frozenset([replace(own[0], rows=rows)]))
+    found = scores_in(data)
+    if len(found) != 1 or found[0].metric or not _has_trained_rows(op, whole := found[0]):
+        return column
+    if data.rows is None or len(whole.rows) != len(data.rows) or len(whole.trials) > 1:
+        return column
+    truth, guess = (
+        None if each is None else each[positions] for each in (whole.truth, whole.guess)
+    )
+    trial = replace(whole.trials[0], rows=whole.rows[positions], truth=truth, cut=op.site)
+    digested = whole.guess_digest if guess is None else digest(guess)
+    made = record(
+        op, trial.rows, [trial], truth=truth, guess=guess, guess_digest=digested, is_reported=False
+    )
+    return (value_of(made) or data).whole
+
+
+def _has_trained_rows(op: Operation, made: Score) -> bool:
+    trained, resolve = made.trials[0].model.rows, op.tracer.sources.resolve
+    return trained is not None and bool(np.isin(resolve(trained[:50]), resolve(made.rows)).any())
 
 
 def judged_among(op: Operation, values: Sequence[Any], **facts: Any) -> Score | None:
@@ -269,7 +305,7 @@ def by_hand(
         used = frozenset(each for each in features.influences if each.step not in steps)
         inputs = features.uniform(features.whole.vague()._replace(influences=used))
         model = Model("a hand-written model", steps[-1].site, rows, inputs.but(shared=frozenset()))
-        model.label, model.settings = label, f"line {model.site.line}"
+        model.label, model.is_by_hand = label, True
         op.tracer.notes[key] = model, steps
     model = op.tracer.notes[key][0]
     own = features.each(
@@ -284,8 +320,6 @@ def _rows_of(
     op: Operation, predicted: Data, labels: Data | None, predictions: frozenset[Prediction]
 ) -> tuple[Array | None, Array | None]:
     """Give the rows as the predictions know them, and as they are scored."""
-    from cvaudit.trace.columns import offset
-
     own = labels.rows if labels else None
     if predicted.rows is None:
         if own is None and len(predictions) == 1:

@@ -24,6 +24,8 @@ Role: TypeAlias = Literal["loose", "value", "selection"]
 # Past this many columns, new influences are kept for the table instead of for each column.
 WIDE = 400
 _MOST_INFLUENCES = 300
+# The column of an array of zeros or positions. It counts only until real data joins it.
+BLANK = ...
 
 
 class Summary(NamedTuple):
@@ -202,10 +204,12 @@ def join(lineages: Iterable[Lineage]) -> Lineage:
     if len(distinct) < 2:
         return distinct[0] if distinct else NOTHING
     origins, influences, predictions, made = zip(*distinct, strict=True)
+    every, predicted = frozenset().union(*origins), frozenset().union(*predictions)
+    real = frozenset(origin for origin in every if origin.column is not BLANK)
     return Lineage(
-        _furthest(frozenset().union(*origins)),
+        _furthest(real if real or predicted else every),
         _bounded(frozenset().union(*influences)),
-        frozenset().union(*predictions),
+        predicted,
         next(filter(None, reversed(made)), None),
     )
 

@@ -13,7 +13,17 @@ import pandas as pd
 
 from cvaudit.records import Array
 from cvaudit.rewrite.sites import Site
-from cvaudit.trace.lineage import WIDE, Data, Influence, Lineage, Origin, Step, StepKind, join
+from cvaudit.trace.lineage import (
+    BLANK,
+    WIDE,
+    Data,
+    Influence,
+    Lineage,
+    Origin,
+    Step,
+    StepKind,
+    join,
+)
 from cvaudit.trace.sources import SourceKind
 from cvaudit.trace.syntax import Surroundings
 from cvaudit.trace.values import (
@@ -185,7 +195,7 @@ class Operation:
         source = self.tracer.sources.add(value, kind, self.site, parents)
         names, width = names_of(value), width_of(value)
         if kind == "blank":
-            origins: list[list[Origin]] = [[]]
+            origins = [[Origin(source.start, BLANK)]]
         elif names is None and (width > WIDE or len(shape_of(value)) > 2):
             origins = [[Origin(source.start, None, exact=False)]]
         else:

@@ -15,9 +15,19 @@ _FEWEST_RECORDS = 100
 def as_table(op: Operation, value: Any) -> Data | None:
     """Give a value's tag. A long list of dicts, as `csv.DictReader` gives, becomes a table."""
     data = op.tag(value)
-    is_records = type(value) is list and len(value) >= _FEWEST_RECORDS and type(value[0]) is dict
-    if data is not None or not is_records or any(map(op.tag, value[0].values())):
+    if data is not None or type(value) is not list or len(value) < _FEWEST_RECORDS:
         return data
+    first = value[0]
+    if type(first) is not dict:
+        # Only a slice tells rows from a list of names, of files or of settings.
+        is_row = type(first) in (tuple, list, float) or (type(first) is str and " " in first)
+        is_sliced = op.kind == "subscript" and isinstance(op.args[0], slice)
+        is_new = is_row and not any(
+            map(op.tag, [first, *first] if type(first) is tuple else [first])
+        )
+        return op.source(value, "generated").each(Lineage.vague) if is_sliced and is_new else None
+    if any(map(op.tag, first.values())):
+        return None
     data = op.source(value, "loaded")
     assert data.rows is not None
     names = list(value[0])

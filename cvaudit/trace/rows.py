@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvaudit.records import Array
-from cvaudit.trace.judging import as_features
+from cvaudit.trace.judging import as_features, narrowed
 from cvaudit.trace.lineage import (
     NOTHING,
     WIDE,
@@ -46,13 +45,8 @@ def take_rows(op: Operation, data: Data, positions: Any, key: Data | None = None
     taken = data.but(
         rows=rows, detail=data.detail if data.detail in (POSITIONS, POINTERS) else None
     )
-    if (
-        len(data.columns) == 1
-        and len(made := data.whole.predictions) == 1
-        and len(rows) < len(data.rows)
-    ):
-        narrowed = frozenset(replace(each, rows=rows) for each in made if each.rows is data.rows)
-        taken = taken.but(columns=(data.columns[0]._replace(predictions=narrowed or made),))
+    if len(data.columns) == 1 and len(rows) < len(data.rows):
+        taken = taken.but(columns=(narrowed(op, data, positions, rows),))
     is_listed = not isinstance(positions, slice) and np.asarray(positions).dtype.kind in "iu"
     if len(rows) < len(data.rows):
         splitter = op.tracer.notes.get(("splitter", len(data.rows))) if is_listed else None
@@ -195,7 +189,7 @@ def _is_simulation(op: Operation, data: Data, count: int) -> bool:
     """Whether a few random effects are being spread over the rows that they will be part of."""
     assert data.rows is not None
     source = op.tracer.sources.of(int(data.rows[0]))
-    if source.kind not in ("generated", "blank") or source.is_frame or count <= source.count:
+    if source.kind not in ("generated", "blank") or count <= source.count:
         return False
     is_column = len(shape_of(op.result)) == 1
     return is_array(op.result) and (is_column or count >= _SIMULATED_REPEATS * source.count)
@@ -204,7 +198,7 @@ def _is_simulation(op: Operation, data: Data, count: int) -> bool:
 def _simulated(op: Operation, data: Data, positions: Array) -> Data:
     fresh = op.source(op.result, "generated")
     assert fresh.rows is not None
-    if len(shape_of(op.result)) > 1:
+    if len(shape_of(op.result)) > 1 and names_of(op.result) is None:
         name = f"row of {argument_of(op.site, 0) or 'the repeated array'}"
         op.tracer.sources.all[-1].added[name] = pd.Series(positions, index=fresh.rows)
     return fresh.influenced(data.influences)

@@ -42,6 +42,7 @@ class Model:
     is_baseline: bool = False
     is_tuned: bool = False
     is_continued: bool = False
+    is_by_hand: bool = False
     whole: Model | None = None
 
 

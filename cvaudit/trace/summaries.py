@@ -16,7 +16,9 @@ def summary(op: Operation, of: Data, member_of: Array) -> Data:
     fresh = op.source(op.result, "derived", of.rows)
     op.tracer.sources.all[-1].member_of = member_of
     return fresh.each(
-        lambda column: Lineage(frozenset(o._replace(column=Summary(o.column)) for o in column.origins))
+        lambda column: Lineage(
+            frozenset(o._replace(column=Summary(o.column)) for o in column.origins)
+        )
     )
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cvaudit.trace import choosing, judging
-from cvaudit.trace.columns import align, combine, learn, within_rows
+from cvaudit.trace.alignment import align
+from cvaudit.trace.columns import combine, learn, within_rows
 from cvaudit.trace.lineage import Data, Influence, join, statistic
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.recovery import by_content, by_index, by_name

@@ -96,7 +96,7 @@ def after(op: Operation) -> bool:
 
 def describe(model: Model, estimator: Any) -> None:
     model.settings = anatomy.settings_of(estimator)
-    model.is_baseline = anatomy.is_baseline(estimator)
+    model.is_baseline |= anatomy.is_baseline(estimator)
     model.is_tuned = anatomy.is_tuned(estimator)
     model.scale_free = anatomy.ignores_scale(estimator)
 

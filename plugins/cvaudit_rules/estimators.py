@@ -269,8 +269,7 @@ def _of_users(op: Operation) -> bool:
     if op.name in _PREDICTS and made is not None and trace.shape_of(op.result):
         own = op.tag(op.result)
         is_wrapper = own is not None and any(
-            each.model.settings and not each.model.settings.startswith("line ")
-            for each in own.whole.predictions
+            not each.model.is_by_hand for each in own.whole.predictions
         )
         return is_wrapper or op.give(fitting.predicted(op, made, op.table(_features(op))))
     if op.name == "score" and made is not None and not trace.scores_in(op.tag(op.result)):

@@ -58,13 +58,18 @@ def as_input(op: Operation, data: Data, fit: Fit | None = None) -> Data:
 def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: Any) -> Model:
     """Describe a model that is fitted here. A row is known by its label, if the two differ."""
     rows, is_stacked = features.rows, bool(features.whole.predictions)
-    features = as_input(op, features)
+    features, ahead = as_input(op, features), 0
     if labels is not None and labels.rows is not None and rows is not None:
-        if ahead := trace.offset(op, rows, labels.rows):
+        ahead = trace.offset(op, rows, labels.rows)
+        if ahead:
             rows, features = labels.rows, trace.moved(features, -ahead)
     truth = None if labels is None else op.tracer.keep(trace.as_numpy(y))
     label = frozenset() if labels is None else labels.whole.origins
-    return Model(name, op.site, rows, features, label, truth, is_stacked=is_stacked)
+    # Shuffled labels make a permutation test, whose models are no candidates.
+    is_null = ahead is None
+    return Model(
+        name, op.site, rows, features, label, truth, is_baseline=is_null, is_stacked=is_stacked
+    )
 
 
 def carry_on(model: Model, earlier: Fit) -> None:

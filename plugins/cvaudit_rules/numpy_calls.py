@@ -58,7 +58,7 @@ def after(op: Operation) -> bool:
         return numpy_layout.join(op, first)
     if name in _PRODUCTS:
         return _product(op, *[value for value in values if not isinstance(value, str)][:2])
-    if name in _ELEMENTWISE and len(op.values) > 1 or isinstance(op.function, np.ufunc):
+    if (name in _ELEMENTWISE and len(op.values) > 1) or isinstance(op.function, np.ufunc):
         return _elementwise(op, values)
     if op.module.startswith("numpy.random") and name not in _DRAWS:
         return _noise(op)
@@ -182,7 +182,7 @@ def _draw(op: Operation, first: Any, data: Data) -> bool:
 def _positions(op: Operation, data: Data) -> bool:
     trace.picked(op, data)
     positions = _results(op)[0]
-    if data.rows is None or data.axis or not op.is_table(data) and _loose(data.influences):
+    if data.rows is None or data.axis or (not op.is_table(data) and _loose(data.influences)):
         return all(op.give(trace.statistic(data.influences), part) for part in _results(op))
     rows = data.rows[positions if positions.ndim == 1 else positions[:, 0]]
     within = data.whole.origins if data.detail is trace.EQUALITY else frozenset()
@@ -197,7 +197,7 @@ def _pointing(data: Data, rows: Any) -> Data:
 def _sort(op: Operation, first: Any, data: Data) -> bool:
     is_flat = len(trace.shape_of(first)) == 1
     target = first if op.result is None else op.result
-    if data.rows is None or data.axis < 0 or not op.is_table(data) and _loose(data.influences):
+    if data.rows is None or data.axis < 0 or (not op.is_table(data) and _loose(data.influences)):
         return op.give(trace.ranked(op, trace.statistic(data.influences)), target)
     if op.name == "sort":
         if not is_flat and op.keywords.get("axis", -1) != 0:
@@ -238,8 +238,8 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
     is_one_row = outer is not None and outer.axis < 0
     if (
         outer is None
-        or not is_one_row
-        and (len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),))
+        or (not is_one_row
+        and (len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),)))
     ):
         if (made := trace.judged_among(op, [left, right])) is not None:
             return op.give(trace.value_of(made))
@@ -257,7 +257,7 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
             others = [Data(columns=(trace.Lineage(label),))]
         return op.give(trace.learn(op, main, "matrix product", mixes=True, beside=others))
 
-    if second is not None and op.is_table(second) and second.axis == 0:
+    if second is not None and second.axis == 0 and _are_of_one_table(op, outer, second):
         # Weights for each row of another table, as in a kernel smoother.
         second = trace.learn(op, second, "weighted rows", mixes=True)
     weights = second.whole if second is not None else trace.NOTHING
@@ -274,6 +274,14 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
     label = frozenset().union(*(_labels_in(each, own) for each in taught))
     predicted = frozenset([trace.by_hand(op, result, taught, label)])
     return op.give(outer.uniform(trace.Lineage(predictions=predicted)).but(shared=frozenset()))
+
+
+def _are_of_one_table(op: Operation, first: Data, second: Data) -> bool:
+    if first.rows is None or second.rows is None or not len(first.rows) * len(second.rows):
+        return False
+    sources = op.tracer.sources
+    one, other = (sources.of(int(sources.resolve(d.rows[:1])[0])) for d in (first, second))
+    return one is other or (len(second.columns) == 1 and one.count == other.count)
 
 
 def _labels_in(learned: trace.Influence, features: trace.Lineage) -> frozenset[trace.Origin]:

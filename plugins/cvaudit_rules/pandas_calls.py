@@ -248,9 +248,13 @@ def _other(op: Operation, table: Any, data: Data) -> bool:
     if name == "pivot_table" and data.rows is not None:
         values = np.atleast_1d(op.arg(0, "values", default=table.columns)).tolist()
         chosen = data.but(columns=(trace.join(data.named(values)),), names=None)
-        return op.give(
-            groups.aggregated(op, chosen, groups.Grouping(Data()), np.arange(len(table)))
+        index = op.arg(1, "index")
+        codes = (
+            np.zeros(len(table), int)
+            if index is None
+            else groups.codes_of(table.groupby(index), len(table))
         )
+        return op.give(groups.aggregated(op, chosen, groups.Grouping(Data()), codes))
     if name in _RESHAPES and data.rows is not None and len(result):
         return op.give(trace.derived(op, result, [data]))
     if data.rows is None:
@@ -332,7 +336,12 @@ def _cross_table(op: Operation, data: Data) -> bool:
     if (made := trace.judged_among(op, op.args)) is not None:
         return op.give(trace.value_of(made))
     beside = [each for value in op.values[1:] if (each := op.data(value)) is not None]
-    return op.give(trace.learn(op, data, mixes=True, beside=beside))
+    keys = op.arg(0, "index")
+    if data.rows is None or data.axis or op.result.index.nlevels > 1:
+        return op.give(trace.learn(op, data, mixes=True, beside=beside))
+    values = data.uniform(trace.join([trace.NOTHING, *(each.whole for each in beside)]))
+    codes = op.result.index.get_indexer(np.asarray(keys))
+    return op.give(groups.aggregated(op, values, groups.Grouping(data), codes))
 
 
 def _rows(op: Operation, table: Any, data: Data) -> bool:

@@ -15,6 +15,7 @@ _AGGREGATES = (
     reductions.REDUCTIONS | _COUNTS | {"first", "last", "agg", "aggregate", "corr", "ohlc"}
 )
 _LONG = 10**4
+_FEW_GROUPS = 12
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def of_groups(op: Operation, data: Data) -> bool:
         return _some_of_each(op, data)
     if not trace.is_array(result):
         return True
-    groups = _codes(op.receiver, len(data.rows))
+    groups = codes_of(op.receiver, len(data.rows))
     is_like_rows = len(result) == len(data.rows) and trace.is_pandas(result)
     if op.name in ("transform", "rank", "fillna") or (op.name == "apply" and is_like_rows):
         return op.give(_transformed(op, data, groups, name))
@@ -99,7 +100,7 @@ def follows_rows(op: Operation, data: Data, name: str) -> bool:
         if op.keywords.get("freq") is not None:
             return op.give(trace.window(op, data, -min(lags)))
         moved = reductions.slide(op, data, max(lags), -min(lags), name)
-    elif name in reductions.RUNNING:
+    elif name in reductions.RUNNING or (name == "first" and op.name == "transform"):
         moved = reductions.slide(op, data, 1, 0, name) if op.is_table(data) else data
     elif name in ("bfill", "backfill", "interpolate"):
         moved = _filled_from_later(op, data, name)
@@ -126,6 +127,13 @@ def aggregated(op: Operation, data: Data, grouping: Grouping, groups: Any) -> Da
     result = op.result
     if not len(result):
         return Data()
+    if trace.scores_in(data) and data.rows is not None and len(result) <= _FEW_GROUPS:
+        # Misses by group may set the training rows beside the held-out ones.
+        own = data.uniform(data.whole)
+        parts = [
+            trace.narrowed(op, own, groups == g, data.rows[groups == g]) for g in range(len(result))
+        ]
+        data = data.uniform(trace.join(parts))
     if trace.report(op, data):
         return trace.statistic(data.influences)
     _judge_groups(op, data, grouping)
@@ -221,7 +229,7 @@ def _values_of(op: Operation) -> Any:
     return op.receiver.obj if is_column else None
 
 
-def _codes(groupby: Any, count: int) -> Any:
+def codes_of(groupby: Any, count: int) -> Any:
     if hasattr(type(groupby), "ngroup"):
         return groupby.ngroup().fillna(-1).to_numpy(dtype=int)
     sizes = groupby.size().to_numpy()
@@ -291,7 +299,7 @@ def _some_of_each(op: Operation, data: Data) -> bool:
         return op.give(trace.by_content(op, op.result, whole, table))
     taken = (trace.drawn if op.name == "sample" else trace.take_rows)(op, table, positions)
     for step in taken.row_steps - table.row_steps:
-        step.groups = _codes(op.receiver, len(step.rows))
+        step.groups = codes_of(op.receiver, len(step.rows))
     return op.give(taken)
 
 

@@ -38,7 +38,7 @@ def subscript(op: Operation) -> bool:
     )
     if data is None:
         return op.give(numpy_indexing.look_up(op, Data(), row_key or column_key))
-    if type(row_part) is int and row_part in (0, -1) or _is_first_only(row_part):
+    if (type(row_part) is int and row_part in (0, -1)) or _is_first_only(row_part):
         trace.picked(op, data)
     if table.ndim == 2 and not _is_everything(column_part):
         names = _column_names(table, how, column_part, result)

@@ -12,7 +12,7 @@ from cvaudit.trace import Data, Influence, Lineage, Operation, Step
 from cvaudit_rules import reductions
 
 _LEARNING = reductions.REDUCTIONS | {"rank", "qcut", "len", "count", "n_unique", "corr", "cov"}
-_LEARNING |= {"first", "last", "entropy"}
+_LEARNING |= {"last", "entropy"}
 _FILLS = {"mean", "min", "max"}
 
 
@@ -200,7 +200,7 @@ class Reader:
         elif name.startswith(("rolling", "ewm_")):
             ahead = (size - 1) // 2 if options.get("center") else 0
             behind, ahead = size - 1 - ahead, ahead - (options.get("closed") in ("left", "none"))
-        elif name in reductions.RUNNING or strategy == "forward":
+        elif name in reductions.RUNNING or name == "first" or strategy == "forward":
             behind, ahead = (0, 1) if options.get("reverse") else (1, 0)
         elif name in ("backward_fill", "interpolate") or strategy == "backward":
             behind, ahead = 0, reductions.FAR

@@ -44,7 +44,11 @@ def after(op: Operation) -> bool:
             return True
         return op.give(trace.combine(op, op.values, op.result))
     if op.name == "map" and getattr(first, "__name__", "").startswith("read_"):
-        saved = [files.saved_at(op, path) for path in op.args[1]] if isinstance(op.args[1], list) else []
+        saved = (
+            [files.saved_at(op, path) for path in op.args[1]]
+            if isinstance(op.args[1], list)
+            else []
+        )
         return op.give(Data(detail=[(None, data) for data in saved if data is not None]))
     data = op.data(op.args[-1] if op.name == "map" else first)
     if data is None:

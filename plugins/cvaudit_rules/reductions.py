@@ -49,7 +49,7 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
         )
         is_pick = op.name in PICKS and not data.whole.predictions
         return data.uniform(data.whole).but(axis=kept, detail=trace.POINTERS if is_pick else None)
-    if data.rows is not None and (data.axis < 0 or len(data.rows) == 1 and op.name in PICKS):
+    if data.rows is not None and (data.axis < 0 or (len(data.rows) == 1 and op.name in PICKS)):
         return data.uniform(data.whole).but(axis=-1)
     if is_dated(value):
         return Data()
