@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +35,7 @@ class Config:
     disable: tuple[str, ...] = ()
     confidence: float = 0.95
     measure: bool = True
-    ledger: str | None = None
+    ledger: str | None = field(default=None, repr=False)  # A URL may hold a password.
     max_models: int | None = None
     record_tests: bool = False
     waivers: tuple[Waiver, ...] = ()
@@ -180,7 +180,7 @@ def _waivers(value: Any) -> tuple[Waiver, ...]:
 
 
 def _numbered_waivers(entries: list[Any]) -> Iterable[Waiver]:
-    readers = {field.name: _text for field in fields(Waiver)}
+    readers = {each.name: _text for each in fields(Waiver)}
     for number, entry in enumerate(entries, 1):
         try:
             read = _read(entry, readers | {"kind": _kind, "line": _count, "cell": _count})

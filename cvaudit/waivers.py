@@ -49,21 +49,21 @@ class Tally:
         return [*self.problems, *(f"The waiver {each} matches nothing found." for each in idle)]
 
 
-_sessions: list[Tally] = []
+_collectors: list[tuple[Tally, bool]] = []
 
 
 @contextmanager
-def collecting() -> Iterator[Tally]:
+def collecting(*, takes_over: bool = True) -> Iterator[Tally]:
     """Gather the waivers of every audit and run in this block, such as a test session's.
 
     A waiver that one of them does not need may serve another, so their own reports leave the
-    unmatched ones out. Show the tally's `notes()` at the end.
+    unmatched ones out, if this `takes_over`. Show the tally's `notes()` at the end.
     """
-    _sessions.append(tally := Tally())
+    _collectors.append((tally := Tally(), takes_over))
     try:
         yield tally
     finally:
-        _sessions[:] = [each for each in _sessions if each is not tally]
+        _collectors[:] = [each for each in _collectors if each[0] is not tally]
 
 
 class Waived(NamedTuple):
@@ -80,6 +80,7 @@ def waive(
     *,
     traced: "Iterable[Unit]" = (),
     called_at: "Sequence[Location]" = (),
+    inner: Tally | None = None,
 ) -> Waived:
     """Give each finding that is accepted its reason.
 
@@ -89,6 +90,8 @@ def waive(
         The files and cells that ran. Each of their comments is expected to match.
     called_at
         Where the audit was asked for, which stands for the place of every finding of it.
+    inner
+        The use that the traced code's own audits made of waivers.
     """
     findings = list(findings)
     judge = _Judge(config, traced, {finding.kind for finding in findings})
@@ -98,9 +101,11 @@ def waive(
         judge.waived(each, [*filter(None, [each.location]), *called_at]) for each in findings
     ]
     tally = judge.tally
-    for session in _sessions:
-        session.add(tally)
-    return Waived(findings, tally.problems if _sessions else tally.notes(), tally.problems)
+    tally.add(inner or Tally())
+    for collector, _ in _collectors:
+        collector.add(tally)
+    is_taken_over = any(takes_over for _, takes_over in _collectors)
+    return Waived(findings, tally.problems if is_taken_over else tally.notes(), tally.problems)
 
 
 class _Judge:

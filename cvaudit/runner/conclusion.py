@@ -19,7 +19,7 @@ from cvaudit.runner.options import RunOptions
 from cvaudit.runner.places import location
 from cvaudit.trace.tracer import Tracer
 from cvaudit.verdict import configured_checks, disabled_notes, is_off
-from cvaudit.waivers import waive
+from cvaudit.waivers import Tally, waive
 from cvaudit.wording import command_line_wording, listed
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class Program:
     ending: Literal["finished", "crashed", "interrupted"] = "finished"
     seconds: float = 0.0
     units: tuple[Unit, ...] = ()
+    waivers_used: Tally | None = None
 
 
 def conclude(
@@ -55,7 +56,9 @@ def conclude(
         examination = without_flags(found.examination())
         reuse, histories, notes = _looks(entries, found, options)
         findings = [*examination.findings, *(each for each in reuse if not is_off(each.kind))]
-    findings, of_waivers, _ = waive(findings, options.config, traced=program.units)
+    findings, of_waivers, _ = waive(
+        findings, options.config, traced=program.units, inner=program.waivers_used
+    )
     examination = replace(examination, findings=findings)
     verdict = examination.verdict(options.fail_on)
     is_seen = any(

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
-from cvaudit import rewrite
+from cvaudit import rewrite, waivers
 from cvaudit.errors import InputError
 from cvaudit.runner.options import RunOptions
 from cvaudit.runner.watcher import PatientWatcher
@@ -89,7 +89,8 @@ def traced(
     watcher = SourceWatcher(records=options.measure)
     began, folder = time.perf_counter(), os.getcwd()  # noqa: PTH109
     try:
-        ended = start(watcher)
+        with waivers.collecting(takes_over=False) as used:
+            ended = start(watcher)
     finally:
         # Reports, the ledger and relative paths belong to where the user stands.
         os.chdir(folder)
@@ -99,5 +100,5 @@ def traced(
     watcher.release()
     ending: Literal["finished", "crashed", "interrupted"]
     ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
-    program = Program(name, ending, seconds, tuple(watcher.units))
+    program = Program(name, ending, seconds, tuple(watcher.units), used)
     return conclude(watcher.tracer, program, options, watcher.tape)

@@ -17,7 +17,7 @@ class RunOptions:
     fail_on: str = "warning"
     confidence: float = 0.95
     measure: bool = True
-    ledger: str | None = None
+    ledger: str | None = field(default=None, repr=False)
     records_looks: bool = True
     max_models: int = _USUAL_MAX_MODELS
     config: Config = field(default_factory=Config)

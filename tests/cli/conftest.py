@@ -36,6 +36,8 @@ specificity = make_scorer(recall_score, pos_label=0)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+        monkeypatch.delenv(name, raising=False)
     Path("my_models.py").write_text(MODELS)
     yield
     sys.modules.pop("my_models", None)
