@@ -9,6 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+NOWHERE = "sys" if sys.version_info < (3, 13) else "<sys>"  # What `warnings` calls no frame.
 _OUR_FOLDER = str(Path(__file__).parent)
 
 
@@ -64,7 +65,7 @@ def _without_our_frames(entry: TracebackType | None) -> TracebackType | None:
     while entry is not None:
         code = entry.tb_frame.f_code
         is_importer = code.co_filename.startswith("<frozen importlib")
-        if code.co_filename.startswith(_OUR_FOLDER):
+        if code.co_filename.startswith(_OUR_FOLDER) or code.co_filename == NOWHERE:
             if code.co_name == "ask":
                 break  # The rest is the watcher, where a signal happened to land.
             # Python hides its importer's frames only if they are not broken up by another's.

@@ -88,7 +88,7 @@ class Expressions:
         probe = self.probe(node, *self.kind_and_name(node), guard, outermost)
 
         def held(operand: ast.expr) -> ast.expr:
-            return self.tell(probe, "hold", self.watched(operand, guard))
+            return at(operand, self.tell(probe, "hold", self.watched(operand, guard)))
 
         if isinstance(node, ast.Call):
             return self.ended(probe, self._call(node, probe))
@@ -176,6 +176,8 @@ class Expressions:
 def _is_operation(node: ast.AST) -> bool:
     match node:
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _WOULD_NOTICE:
+            return False
+        case ast.Attribute(attr=name) if name in _WOULD_NOTICE:
             return False
         case ast.Attribute() | ast.Subscript():
             return isinstance(node.ctx, ast.Load)

@@ -75,7 +75,7 @@ class Operation:
         calls = session.thread.calls
         while calls and calls[-1]() is None:
             calls.pop()
-        opaque = self.weak_at is None and session.ask(self._before, probe.site, session)
+        opaque = self.weak_at is None and session.ask(self._before, probe, session)
         calls.append(ref(self))
         if self.note is not None:
             session.wake_others(probe.guard)
@@ -104,7 +104,7 @@ class Operation:
             operands = [*operands[1:], operands[0]]  # Python evaluates the value first.
         site = probe.site
         told = None if site.kind == "loop" else result
-        if session.ask(session.watcher.after, site, operands, self.keywords, told, self.note):
+        if session.ask(session.watcher.after, probe, operands, self.keywords, told, self.note):
             session.concerned_data(probe.guard, site)
         return result
 

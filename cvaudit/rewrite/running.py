@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import os
 import runpy
@@ -15,7 +16,7 @@ from typing import Any
 
 from cvaudit.errors import InputError
 from cvaudit.rewrite.compiling import rewritten_code
-from cvaudit.rewrite.ending import Ending, ending_of
+from cvaudit.rewrite.ending import NOWHERE, Ending, ending_of
 from cvaudit.rewrite.modules import watching
 from cvaudit.rewrite.process import as_main_program
 from cvaudit.rewrite.project import StrPath, default_roots
@@ -43,8 +44,7 @@ def run_script(path: StrPath, args: Sequence[str], watcher: Watcher) -> Ending:
         namespace.update(__loader__=loader, __file__=file, __cached__=None)
         plain = compile(source, file, "exec", dont_inherit=True)
         code = rewritten_code(decode_source(source), file) or plain
-        _discount_our_frames()
-        exec(code, namespace)
+        exec(_BOTTOM_FRAMES, {**_BOTTOM_GLOBALS, "code": code, "namespace": namespace})
 
     folder = str(Path(file).resolve().parent)
     with as_main_program([os.fspath(path), *args], folder, default_roots(file), watcher):
@@ -93,7 +93,7 @@ def run_function(
         return ending_of(lambda: function(*args, **kwargs))
 
 
-def _discount_our_frames() -> None:
+def _discount_our_frames(through_exec: bool = False) -> None:
     """Leave the program as much room to recurse as it would have on its own."""
 
     def room() -> int:
@@ -105,4 +105,12 @@ def _discount_our_frames() -> None:
     # Measured, because calls through C use up the limit too, depending on the version.
     limit = sys.getrecursionlimit()
     if limit <= 10_000:
-        sys.setrecursionlimit(2 * limit - room())
+        exec_counts = through_exec and sys.version_info < (3, 12)
+        sys.setrecursionlimit(2 * limit - (room() + 1) + exec_counts)
+
+
+# A warning whose `stacklevel` reaches past the script is blamed on a made-up place. These frames
+# sit under the script and claim to be that place, so that it is not blamed on cvaudit.
+_BOTTOM = ast.parse("(lambda: (lambda: (make_room(True), exec(code, namespace)))())()")
+_BOTTOM_FRAMES = compile(ast.increment_lineno(_BOTTOM, -(NOWHERE == "<sys>")), NOWHERE, "exec")
+_BOTTOM_GLOBALS = {"__name__": "sys", "make_room": _discount_our_frames}

@@ -15,13 +15,14 @@ from cvaudit.rewrite.sites import Site, Watcher
 from cvaudit.wording import cause_of
 
 if TYPE_CHECKING:
-    from cvaudit.rewrite.probes import Operation
+    from cvaudit.rewrite.probes import Operation, Probe
 
 PATIENCE = 50  # runs without data before an expression sleeps
 PATIENCE_ONCE_WOKEN = 3
 RETIREMENT = 20_000  # runs with data before an expression is no longer watched
 FUTILE_WAKINGS = 300  # after this many in vain, an expression wakes the others only now and then
 SELDOM = 100
+_FRAMES_OF_A_PROBE = 4
 
 
 class Constant:
@@ -70,6 +71,7 @@ class Session:
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
         self.thread = _ThreadState()
+        self.too_deep: set[Site] = set()
         self._run = object()
         self._owner = threading.current_thread()
         self._watched_threads = {self._owner}
@@ -149,16 +151,23 @@ class Session:
         self.thread.known = True
         return False
 
-    def ask(self, method: Callable[..., Any], site: Site, *arguments: Any) -> Any:
+    def ask(self, method: Callable[..., Any], probe: Probe, *arguments: Any) -> Any:
         """Call the watcher. User code that it sets off is not watched, and its errors stay here."""
         thread = self.thread
         thread.busy = True
         try:
-            return method(site, *arguments)
+            _use_frames(_FRAMES_OF_A_PROBE)
+            return method(probe.site, *arguments)
+        except RecursionError:
+            # The program may need the last few frames, and there is no room to tell anyone now.
+            probe.guard.real, probe.guard.hits = False, RETIREMENT + 1
+            _switched_off.add(probe.guard)
+            self.too_deep.add(probe.site)
+            return None
         except BaseException as error:
             if _comes_from_a_signal(error):
                 raise
-            self.lost(site, f"the tracer failed ({cause_of(error)})")
+            self.lost(probe.site, f"the tracer failed ({cause_of(error)})")
             return None
         finally:
             thread.busy = False
@@ -175,6 +184,12 @@ class Session:
 
 
 _switched_off: set[Guard] = set()
+
+
+def _use_frames(count: int) -> None:
+    """Meet the recursion limit here, where it is caught, some calls before a probe would."""
+    if count:
+        _use_frames(count - 1)
 
 
 def _comes_from_a_signal(error: BaseException) -> bool:
@@ -195,12 +210,14 @@ def _activate(session: Session | None) -> None:
 @contextmanager
 def reporting_to(watcher: Watcher) -> Iterator[None]:
     """Send the operations of all rewritten code to `watcher`. At other times it runs plain."""
-    outer, process = Session.active, os.getpid()
-    _activate(Session(watcher))
+    session, outer, process = Session(watcher), Session.active, os.getpid()
+    _activate(session)
     try:
         yield
     finally:
         _activate(outer if os.getpid() == process else None)
+        for site in sorted(session.too_deep, key=lambda site: site.line):
+            session.lost(site, "it ran too close to the recursion limit; later runs were not seen")
 
 
 def report_lost(reason: str) -> None:

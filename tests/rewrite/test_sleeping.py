@@ -112,3 +112,14 @@ def test_an_opaque_call_does_not_hide_the_programs_other_threads(run, watcher):
         library()
     """)
     assert watcher.operands("Mult") == [[1.0, 2]]
+
+
+def test_an_expression_at_the_recursion_limit_is_retired_and_the_watcher_is_told(run):
+    watcher = run("""
+        def down(x):
+            return down(-x)
+        try: down(0.5)
+        except RecursionError: pass
+    """)
+    [reason] = watcher.reasons
+    assert "recursion limit" in reason

@@ -66,6 +66,7 @@ def test_each_failure_has_the_same_message_lines_and_carets(same_as_plain):
         ("import broken", "ZeroDivisionError"),
         ("import unparsable", "SyntaxError"),
         ("def f(n):\n    return f(n + 1) + 1\nf(0)", "RecursionError"),
+        ("def f(n):\n    m = n + 1\n    return abs(m) + f(m)\nf(0)", "RecursionError"),
         ("import sys; sys.exit('no data')", "no data"),
         ("import sys; sys.excepthook = lambda *e: print('hook', file=sys.stderr); 1 / 0", "hook"),
     ],
@@ -73,9 +74,6 @@ def test_each_failure_has_the_same_message_lines_and_carets(same_as_plain):
 def test_a_crash_prints_what_python_prints(same_as_plain, write, source, shown):
     write("broken.py", "x = 0\n1 / x")
     write("unparsable.py", "def f(:")
-    if shown == "RecursionError":
-        # Which operation meets the limit depends on whether the expression is asleep by then.
-        source = source.replace("n + 1", "n")
     assert shown in same_as_plain(source).stderr
 
 
@@ -90,6 +88,7 @@ def test_the_program_sees_the_same_process_and_frames(same_as_plain, write):
             import helper
         print(sys.argv, sys.path, __doc__, __file__, __spec__, __package__, list(globals()))
         helper.old()
+        warnings.warn("from nowhere", stacklevel=3)
         print(len is 1)
         class Base:
             def f(self): return 1
@@ -105,7 +104,7 @@ def test_the_program_sees_the_same_process_and_frames(same_as_plain, write):
         "a b",
     )
     assert "'--flag', 'a b'" in run.stdout
-    assert (run.stderr.count("SyntaxWarning"), run.stderr.count("UserWarning")) == (2, 2)
+    assert (run.stderr.count("SyntaxWarning"), run.stderr.count("UserWarning")) == (2, 3)
 
 
 def test_objects_die_when_they_would_have(same_as_plain):
