@@ -147,3 +147,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Trace the cells that follow `%load_ext cvaudit`."""
+    import_module("cvaudit.runner.live_notebook").load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    import_module("cvaudit.runner.live_notebook").unload(shell)

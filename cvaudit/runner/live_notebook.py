@@ -1,0 +1,197 @@
+"""The IPython extension: trace the cells that follow, and show each leak under its cell."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from cvaudit import rewrite, waivers
+from cvaudit.runner.live import LiveWatcher, Part
+from cvaudit.runner.live_board import Board
+from cvaudit.runner.live_cells import Cells, Run
+from cvaudit.runner.options import RunOptions
+from cvaudit.wording import cause_of, listed
+
+if TYPE_CHECKING:
+    from cvaudit.records import Finding, Location
+    from cvaudit.report import Report
+
+_BEFORE_LOADING = "Whatever ran before `%load_ext cvaudit`, or in the same cell"
+_TABLES = {"ndarray", "DataFrame", "Series", "LazyFrame", "csr_matrix", "csr_array"}
+
+_loaded: dict[Any, Extension] = {}
+
+
+def load(shell: Any) -> None:
+    if shell not in _loaded:
+        _loaded[shell] = Extension(shell)
+
+
+def unload(shell: Any) -> None:
+    if extension := _loaded.pop(shell, None):
+        extension.close()
+
+
+class Extension:
+    def __init__(self, shell: Any) -> None:
+        self._shell, self._options = shell, RunOptions.configured()
+        path = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME") or ""
+        self._file = path if path.endswith(".ipynb") else "notebook"
+        self._watcher = LiveWatcher(records=self._options.measure)
+        self._cells = Cells()
+        self._board = Board(shell, self._cells)
+        self._units: dict[rewrite.Unit, None] = {}
+        self._over_budget: dict[Location | None, Finding] = {}
+        # The cells in progress: a magic such as %%capture runs one inside another.
+        self._running: list[Any] = []
+        self._run: Run | None = None
+        self._turn, self._stack = ExitStack(), ExitStack()
+        self._unseen = self._what_came_before()
+        self._attach()
+        self._at_loading = self._watcher.cut()
+
+    def close(self) -> None:
+        self._turn.close()
+        self._stack.close()
+
+    def magic(self, line: str) -> Report | None:
+        """Give the full report on the cells so far, with what each leak adds to its score.
+
+        `%cvaudit --no-measure` leaves the measuring out.
+        `%cvaudit reset` forgets the scores so far, such as those of cells that were deleted.
+        """
+        from IPython.core.error import UsageError
+
+        word = line.partition("#")[0].strip()
+        if word == "reset":
+            self._cells.latest.clear()
+            self._board.clear()
+            return None
+        if word not in ("", "--no-measure"):
+            raise UsageError(f"%cvaudit does not know {word!r}. It takes --no-measure or reset.")
+        runs = dict(self._cells.latest)
+        if self._run is not None:
+            self._cut(self._run)
+            runs[self._run.cell] = self._run
+        parts = [part for run in runs.values() for part in run.parts]
+        report = self._report(parts, measure=self._options.measure and not word)
+        # Only the comments in the cells as they now stand are expected to match.
+        units = Part.joined(parts).units
+        idle = waivers.waive(report.findings, self._options.config, traced=units).notes
+        return replace(report, notes=tuple(dict.fromkeys([*report.notes, *idle])))
+
+    def _attach(self) -> None:
+        shell, stack = self._shell, self._stack
+        defined = [
+            value
+            for value in shell.user_ns.copy().values()
+            if issubclass(type(value), FunctionType | type) and value.__module__ == "__main__"
+        ]
+        stack.enter_context(rewrite.watching(self._watcher, functions=defined))
+        stack.enter_context(rewrite.rewriting_cells(shell, self._file, self._current_cell))
+        for event, callback in {"pre_run_cell": self._begin, "post_run_cell": self._end}.items():
+            shell.events.register(event, callback)
+            stack.callback(shell.events.unregister, event, callback)
+        shell.register_magic_function(self.magic, "line", "cvaudit")
+        stack.callback(shell.magics_manager.magics["line"].pop, "cvaudit", None)
+        # A terminal shows no HTML, and the bare repr is one line.
+        shell.display_formatter.formatters["text/plain"].for_type_by_name(
+            "cvaudit.report.report", "Report", lambda report, out, _: out.text(str(report))
+        )
+
+    def _what_came_before(self) -> str:
+        names = [
+            name
+            for name, value in self._shell.user_ns.copy().items()
+            if not name.startswith("_")
+            and (type(value).__name__ in _TABLES or hasattr(type(value), "fit"))
+        ]
+        if not names:
+            return f"{_BEFORE_LOADING}."
+        print(
+            f"cvaudit did not see what was done to {listed(names)}. Run the cells that made "
+            "them again, or a leak there will be missed."
+        )
+        return f"{_BEFORE_LOADING}, unless it has run again. That made {listed(names)}."
+
+    def _current_cell(self) -> tuple[int, str]:
+        text = self._running[-1].raw_cell if self._running else ""
+        if self._run is not None and len(self._running) > 1:
+            text = _in_place(text, self._run.text)
+        return self._shell.displayhook.prompt_count, text
+
+    def _begin(self, info: Any) -> None:
+        self._running.append(info)
+        if len(self._running) == 1:
+            # Front ends run code of their own between cells, to list variables for instance.
+            self._watcher.cut()
+            self._run = self._cells.begin(info.raw_cell, info.cell_id)
+            self._run.number = self._shell.displayhook.prompt_count
+            self._turn.enter_context(self._watcher.turn())
+
+    def _end(self, result: Any) -> None:
+        # An empty cell, and the one that loads the extension, end without having begun.
+        if not self._running or (result is not None and result.info is not self._running[-1]):
+            return
+        info = self._running.pop()
+        if self._running or self._run is None:
+            return
+        run, self._run = self._run, None
+        self._turn.close()
+        self._cut(run)
+        try:
+            self._review(run, (getattr(info, "cell_meta", None) or {}).get("deletedCells") or ())
+        except Exception as error:
+            print(f"cvaudit could not check this cell ({cause_of(error)}).", file=sys.stderr)
+
+    def _cut(self, run: Run) -> None:
+        run.parts.append(self._watcher.cut())
+        self._units.update(dict.fromkeys(run.parts[-1].units))
+
+    def _review(self, run: Run, deleted: list[str]) -> None:
+        gone = [self._cells.enter(run), *(self._cells.latest.pop(each, None) for each in deleted)]
+        has_lost_scores = any(each is not None and each.has_scores for each in gone)
+        if run.has_scores or (has_lost_scores and not self._board.is_empty):
+            parts = [part for each in self._cells.latest.values() for part in each.parts]
+            # A leak is complete only once there is a score.
+            report = self._report([replace(each, predictions=[]) for each in parts], measure=False)
+            self._board.show(report, run)
+            for check in report.checks:
+                if check.status == "crashed":
+                    print(f"cvaudit may have missed a leak. {check.reason}", file=sys.stderr)
+        self._board.mark_stale()
+
+    def _report(self, parts: list[Part], *, measure: bool) -> Report:
+        ledger = self._options.config.ledger_location or None
+        options = replace(self._options, measure=measure, ledger=ledger)
+        # A score that stands may rest on a line, and its waiver, from a cell's earlier run.
+        parts = [self._at_loading, *parts, Part(units=list(self._units))]
+        with waivers.collecting():
+            report = self._watcher.report(parts, self._file, options, unseen=[self._unseen])
+        return self._with_earlier_reuse(report)
+
+    def _with_earlier_reuse(self, report: Report) -> Report:
+        """The ledger warns of a model only at its first look, but the warning lasts."""
+        from cvaudit.verdict import Examination
+
+        for each in report.findings:
+            if each.kind == "test-reuse" and each.severity == "warning" and not each.path:
+                self._over_budget[each.location] = each
+        scores = report.run.scores if report.run else ()
+        final = {score.location for score in scores if score.standing == "final"}
+        lasting = [each for at, each in self._over_budget.items() if at in final][-1:]
+        if not lasting:
+            return report
+        others = [each for each in report.findings if each.kind != "test-reuse" or each.path]
+        is_failed = Examination(lasting, ()).verdict(self._options.fail_on) == "failed"
+        verdict = "failed" if is_failed else report.verdict
+        return replace(report, findings=[*lasting, *others], verdict=verdict)
+
+
+def _in_place(inner: str, outer: str) -> str:
+    """Give the whole cell where a magic runs its body, so that lines count from the cell's top."""
+    return outer if inner.strip() in outer else inner

@@ -1,0 +1,186 @@
+"""Carry each test's reports to the end of the session, from workers too, and deliver them."""
+
+from __future__ import annotations
+
+import base64
+import os
+import pickle
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from cvaudit import waivers
+from cvaudit.errors import CvauditError, InputError
+from cvaudit.report import check_writable
+from cvaudit.report.text import printable
+from cvaudit.wording import counted, listed
+from pytest_cvaudit import FORMATS
+
+if TYPE_CHECKING:
+    from cvaudit.report import Collection, Report
+
+_NAME = "cvaudit-results"
+_MOST_LINES = 20
+
+
+def results_of(config: pytest.Config) -> Results:
+    """Give the session's results, and start to gather them if nothing has yet."""
+    results = config.pluginmanager.get_plugin(_NAME)
+    if not isinstance(results, Results):
+        config.pluginmanager.register(results := Results(config), _NAME)
+    return results
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise pytest.UsageError(f"cvaudit: {error}") from None
+
+
+class Results:
+    """A plugin. Reports travel as text on pytest's own reports, which pytest-xdist passes on."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._folder = config, config.invocation_params.dir
+        self._is_worker = False
+        self._files: dict[str, Path] = {}
+        self._pending: list[tuple[str, Report | None]] = []
+        self.audits_in_all = self._audits = 0
+        self._reports: dict[str, Report] = {}
+        self._unscored = 0
+        self._remarks: list[str] = []
+        stack = ExitStack()
+        self._tally = stack.enter_context(waivers.collecting())
+        config.add_cleanup(stack.close)
+
+    def add(self, report: Report, label: str = "") -> None:
+        """Enter a report for the test that is running."""
+        self._pending.append((label, report))
+
+    def add_unscored(self) -> None:
+        self._pending.append(("", None))
+
+    def add_audit(self, report: Report) -> None:
+        self.audits_in_all += 1
+        self.add(report, "audit")
+
+    def receive(self, report: pytest.TestReport) -> None:
+        if self._is_worker:
+            return
+        for label, text in report.cvaudit:  # type: ignore[attr-defined]
+            if text is None:
+                self._unscored += 1
+            else:
+                name = f"{report.nodeid} ({label})" if label else report.nodeid
+                self._reports[name] = pickle.loads(base64.b64decode(text))
+
+    def receive_waivers(self, tally: dict[str, Any]) -> None:
+        self._tally.add(waivers.Tally(**tally))
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._is_worker = hasattr(config, "workerinput")
+        for name in () if self._is_worker else FORMATS:
+            if (typed := config.getoption(f"cvaudit_{name}")) is not None:
+                path = self._folder / Path(typed).expanduser()
+                with usage_errors():
+                    if path in self._files.values():
+                        raise InputError(
+                            f"Two reports would go to {typed}. Give each its own name."
+                        )
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    check_writable(path)
+                self._files[name] = path
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        outcome = yield
+        pending, self._pending = self._pending, []
+        # A test that is skipped, or expected to fail, claims nothing.
+        if pending and not outcome.skipped:
+            vars(outcome)["cvaudit"] = [self._packed(item, *each) for each in pending]
+            outcome.user_properties = list(item.user_properties)
+        if outcome.when == "teardown":
+            self._audits = 0
+        return outcome
+
+    def _packed(
+        self, item: pytest.Item, label: str, report: Report | None
+    ) -> tuple[str, str | None]:
+        if report is None:
+            return label, None
+        from cvaudit.report.judgement import standing
+
+        for each in report.findings:
+            if each.severity != "info":
+                place = f" at {each.location}" if each.location else ""
+                text = f"{standing(each)}{place}: {each.waiver or each.message}"
+                item.user_properties.append((f"cvaudit:{each.kind}", text))
+        if label == "audit":
+            self._audits += 1
+            label += f" {self._audits}" * (self._audits > 1)
+        return label, base64.b64encode(pickle.dumps(report)).decode()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._is_worker:
+            vars(self._config)["workeroutput"]["cvaudit"] = vars(self._tally)
+            return
+        for name, path in self._files.items():
+            try:
+                with chdir(self._folder):
+                    getattr(self._collection(), f"to_{name}")(path)
+                self._remarks.append(f"Wrote {path}")
+            except CvauditError as error:
+                self._remarks.append(str(error))
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        notes = [*self._tally.notes(), *self._remarks]
+        if self._is_worker or not (self._reports or self._unscored or notes):
+            return
+        terminalreporter.section("cvaudit")
+        with chdir(self._folder):
+            for line in (*self._summary(), *notes):
+                terminalreporter.line(printable(line))
+            if self._reports and os.environ.get("GITHUB_ACTIONS") == "true":
+                terminalreporter.write(self._collection().github_annotations())
+                self._add_step_summary()
+
+    def _collection(self) -> Collection:
+        from cvaudit.report import Collection
+
+        return Collection(self._reports)
+
+    def _summary(self) -> Iterator[str]:
+        if self._reports:
+            from cvaudit.report import judgement, review
+
+            collection = self._collection()
+            lines = []
+            for remark in review.remarks(collection.ranked):
+                finding, tests = remark.finding, listed(remark.tests, most=2)
+                if finding.severity != "info":
+                    place = f" at {finding.location}" if finding.location else ""
+                    lines.append(
+                        f"{judgement.standing(finding)}: {finding.kind}{place}, in {tests}"
+                    )
+            lines += review.doubts(collection.ranked)
+            yield from lines[:_MOST_LINES]
+            if len(lines) > _MOST_LINES:
+                yield f"… and {len(lines) - _MOST_LINES:,} more. --cvaudit-html PATH lists them all."
+            yield f"Audited {collection.tally}"
+        if self._unscored:
+            yield f"No score was seen in {counted(self._unscored, 'test')}."
+
+    def _add_step_summary(self) -> None:
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            # The same findings are in the log, so a page that cannot be written loses nothing.
+            with suppress(OSError), Path(path).open("a", encoding="utf-8") as summary:
+                summary.write(f"\n{self._collection().to_markdown()}\n")
