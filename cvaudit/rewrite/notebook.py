@@ -105,7 +105,7 @@ def _shell() -> Iterator[Any]:
 
         def showsyntaxerror(self, *arguments: Any, **options: Any) -> None:
             with redirect_stdout(sys.stderr):
-                super().showsyntaxerror(*arguments, **options)
+                super().showsyntaxerror(*arguments, **options)  # type: ignore[no-untyped-call]
 
     config = Config(
         HistoryManager=Config(enabled=False, hist_file=":memory:"),
@@ -115,7 +115,8 @@ def _shell() -> Iterator[Any]:
     with TemporaryDirectory(prefix="cvaudit-") as home:
         shell = Shell(config=config, ipython_dir=home, user_module=sys.modules["__main__"])  # type: ignore[no-untyped-call]
         atexit.unregister(shell.atexit_operations)
-        InteractiveShell._instance = shell  # Where `get_ipython` and `display` look.
+        # This is where `get_ipython` and `display` look.
+        InteractiveShell._instance = shell  # type: ignore[assignment]
         try:
             yield shell
         finally:
