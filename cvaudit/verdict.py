@@ -76,7 +76,7 @@ def examine(evidence: Evidence) -> Examination:
     registry = plugins()
     findings: list[Finding] = []
     checks = []
-    for hook in registry.hook.cvaudit_check.get_hookimpls():
+    for hook in registry.implementations("cvaudit_check"):
         is_traced_only = "flow" in hook.argnames
         if evidence.flow is None if is_traced_only else not evidence.splits:
             continue

@@ -39,8 +39,9 @@ def renderer(name: str) -> Callable[[Report], str]:
     if not registry.is_registered(built_in):
         registry.register(built_in, "report-formats")
     names: set[str] = set()
+    hooks = registry.implementations("cvaudit_format")
     broken = dict(registry.broken)
-    for hook in reversed(registry.hook.cvaudit_format.get_hookimpls()):
+    for hook in reversed(hooks):
         try:
             offered = dict(hook.function() or {})  # type: ignore[call-overload]
         except Exception as error:

@@ -14,7 +14,6 @@ from cvaudit.rewrite.sites import Site, SiteKind, Unit
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.Lambda, *_COMPREHENSIONS)
-_UNWATCHED_COMPARISONS = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 _CHANGE_THEIR_RECEIVER = ("update", "resize", "__setitem__")
 _WOULD_NOTICE = ("getrefcount", "setrecursionlimit")
 # Each lambda or comprehension is compiled into both forms of the expression around it. Past this
@@ -186,5 +185,5 @@ def _is_operation(node: ast.AST) -> bool:
         case ast.BinOp() | ast.UnaryOp():
             return not nodes.is_literal(node)
         case ast.Compare(ops=[operator]):
-            return not isinstance(operator, _UNWATCHED_COMPARISONS)
+            return not isinstance(operator, ast.Is | ast.IsNot)
     return isinstance(node, (ast.Call, *_COMPREHENSIONS))

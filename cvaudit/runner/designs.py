@@ -66,10 +66,8 @@ def _groups(evidence: Evidence) -> Array | None:
     assert evidence.table is not None
     train, test = evidence.splits[0]
     for _, column in evidence.table.iloc[:, :_MOST_COLUMNS].items():
-        if (
-            column.dtype.kind in "fbM"
-            or (column.dtype == object
-            and not isinstance(column.iloc[0], str))
+        if column.dtype.kind in "fbM" or (
+            column.dtype == object and not isinstance(column.iloc[0], str)
         ):
             continue
         codes = pd.factorize(column, use_na_sentinel=False)[0]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 from cvaudit import rewrite, waivers
@@ -95,10 +97,24 @@ def traced(
         # Reports, the ledger and relative paths belong to where the user stands.
         os.chdir(folder)
     seconds = time.perf_counter() - began
-    from cvaudit.runner.conclusion import Program, conclude
-
-    watcher.release()
     ending: Literal["finished", "crashed", "interrupted"]
     ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
-    program = Program(name, ending, seconds, tuple(watcher.units), used)
-    return conclude(watcher.tracer, program, options, watcher.tape)
+    with _without_collection():
+        from cvaudit.runner.conclusion import Program, conclude
+
+        watcher.release()
+        program = Program(name, ending, seconds, tuple(watcher.units), used)
+        return conclude(watcher.tracer, program, options, watcher.tape)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Keep the garbage collector from walking all that the program has loaded, again and again."""
+    is_ours = not gc.get_freeze_count()
+    if is_ours:
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.unfreeze()

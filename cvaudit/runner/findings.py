@@ -74,6 +74,7 @@ def find(tracer: Tracer) -> Findings:
     found = Findings(board, selections.steerings_of(tracer.choices, board))
     board.rank({score for each in found.steerings for score in each.scores})
     judged = [each for each in board.validations if each.is_reported and not each.is_training_score]
+    judged = [each for each in judged if not _only_tells_sets_apart(each, judged, sets)]
     if not judged:
         in_sample = [each for each in board.validations if each.is_reported]
         models = [(each, each.outcomes[-1].trial.model) for each in in_sample]
@@ -97,6 +98,19 @@ def find(tracer: Tracer) -> Findings:
         found.examined.append(each)
     found.examined.sort(key=lambda each: each.validation.scores[-1].order)
     return found
+
+
+def _only_tells_sets_apart(validation: Validation, others: list[Validation], sets: RowSets) -> bool:
+    """Whether its label just says which rows are the test set, as in a check for drift."""
+    label = validation.outcomes[-1].trial.model.label
+    rest = [each for each in others if each.outcomes[-1].trial.model.label != label]
+    labels = evidence.labels_of(validation, sets) if rest else None
+    if labels is None or labels.nunique() != 2:
+        return False
+    sides = [sets.of(ids.to_numpy()) for ids in labels.groupby(labels).groups.values()]
+    parts = {rows for each in rest for split in each.splits for rows in (split.train, split.test)}
+    files = [set(sets.sources.among(side.ids)) for side in sides]
+    return not parts.isdisjoint(sides) or files[0].isdisjoint(files[1])
 
 
 def _unjudged(tracer: Tracer, sets: RowSets) -> Iterator[Score]:

@@ -52,11 +52,13 @@ def record_looks(entries: list[Entry], found: Findings, place: str | None, budge
         receipt = replace(
             receipt, **{part: getattr(receipt, part)[len(rivals) :] for part in parts}
         )
+        looks.histories.append(replace(receipt.history, rows=len(rows)))
+        if all(each.looks == 1 for each in receipt.standings):
+            continue
         reuse = judge_reuse(receipt, budget=budget, how_to_raise=how)
         for entry, estimate in zip(batch, reuse.estimates, strict=True):
             if estimate.looks > 1:
                 entry.estimate = qualified(entry, estimate)
-        looks.histories.append(replace(reuse.history, rows=len(rows)))
         looks.findings.extend([reuse.finding] if reuse.finding else [])
     return looks
 

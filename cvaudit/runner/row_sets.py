@@ -62,12 +62,10 @@ class RowSets:
         if not through_parents:
             return np.asarray(evaluated.ids[is_seen])
         for source in self.sources.among(learned.ids):
-            whole = (learned.ids >= source.start) & (learned.ids < source.start + source.count)
-            if source.parents is not None and whole.sum() == source.count:
+            if source.parents is not None and source.holds(learned.ids).sum() == source.count:
                 is_seen |= self.of(source.parents).holds(evaluated.ids)
         for source in self.sources.among(evaluated.ids):
-            if source.parents is not None and len(parents := self.of(source.parents)):
-                if len(self.seen(learned, parents)) >= _NEARLY_ALL * len(parents):
-                    ids = evaluated.ids
-                    is_seen |= (ids >= source.start) & (ids < source.start + source.count)
+            parents = None if source.parents is None else self.of(source.parents)
+            if parents and len(self.seen(learned, parents)) >= _NEARLY_ALL * len(parents):
+                is_seen |= source.holds(evaluated.ids)
         return np.asarray(evaluated.ids[is_seen])

@@ -45,6 +45,8 @@ def steerings_of(choices: list[Choice], board: Scoreboard) -> list[Steering]:
         # Rows that were scored beside the candidates, as each came up, count as well.
         begun = min(score.order for score in each.scores)
         fresh = board.fresh_scores(touched, begun)
+        if not is_folded and _is_scored_again(each, board):
+            begun = each.choice.order
         each.fresh = next((s for s in fresh if s.order > begun or is_folded), None)
     proofs = [each.fresh for each in steerings if each.fresh is not None]
     for each in steerings:
@@ -78,6 +80,16 @@ def selections_of(
             if known is None or known.has_fresh_score:
                 found[each.rows] = selection
     return tuple({(each.at, each.has_fresh_score): each for each in found.values()}.values())
+
+
+def _is_scored_again(steering: Steering, board: Scoreboard) -> bool:
+    """Whether the program goes back to the steering rows for a score once it has chosen."""
+    return any(
+        score.order > steering.choice.order
+        and score.is_reported
+        and board.tested(score) is steering.rows
+        for score in board.outcomes
+    )
 
 
 def _is_no_candidate(score: Score) -> bool:

@@ -7,7 +7,6 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from cvaudit.errors import InputError
 from cvaudit.records import Array
@@ -36,6 +35,9 @@ def take(X: Any, rows: Array) -> Any:
         return X[rows]
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.take(rows)
+    # Imported here, as a traced program may never load scikit-learn itself.
+    from sklearn.utils import _safe_indexing
+
     return _fresh_items(_safe_indexing(X, rows))
 
 

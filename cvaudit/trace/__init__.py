@@ -1,7 +1,7 @@
 """The tracer, and the tools with which a library's rules say what an operation did."""
 
 from cvaudit.trace.alignment import moved, offset
-from cvaudit.trace.choosing import choose, picked, ranked, summarised
+from cvaudit.trace.choosing import choose, picked, ranked, scores_among, summarised
 from cvaudit.trace.columns import (
     combine,
     exact,
@@ -119,6 +119,7 @@ __all__ = [
     "report",
     "same_rows",
     "score",
+    "scores_among",
     "scores_in",
     "selecting",
     "settle",

@@ -51,7 +51,8 @@ def follow(op: Operation) -> bool:
         return _changed(op)
     if op.name == "sort":
         data = op.data(op.receiver)
-        return op.give(data and choosing.ranked(op, statistic(data.influences)), op.receiver)
+        by = Data(columns=(join(each.whole for each in op.returns),)) if op.returns else None
+        return op.give(data and choosing.ranked(op, Data(), by or data), op.receiver)
     if op.name == "index":
         choosing.picked(op, choosing.ranked(op, op.data(op.receiver) or Data()))
     if op.name in ("values", "items") or (op.kind == "call" and op.name == "index"):

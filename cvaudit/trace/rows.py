@@ -153,16 +153,28 @@ def inheriting(fresh: Data, parents: Sequence[Data], names: Any) -> Data:
 
 def settle(op: Operation, value: Any, data: Data) -> None:
     """Keep a simulated array as it stands when it is split, for the checks that read values."""
-    if data.rows is None or len(shape_of(value)) != 2 or not is_array(value) or data.axis:
+    is_matrix = is_array(value) and len(shape_of(value)) == 2 and not data.axis
+    if data.rows is None or not len(data.rows) or not is_matrix:
         return
-    source = op.tracer.sources.of(int(data.rows[0])) if len(data.rows) else None
-    if source is None or source.settled or source.count != len(data.rows):
+    sources = op.tracer.sources
+    if sources.of(int(data.rows[0])).settled:
         return
-    source.settled = True
-    is_in_order = bool((np.diff(data.rows) == 1).all())
-    if source.kind in ("generated", "blank") and not source.is_frame and is_in_order:
-        source.width, source.is_replaced = width_of(value), True
-        source.keep(value)
+    parts = sources.among(data.rows)
+    if sum(part.count for part in parts) != len(data.rows) or (np.diff(data.rows) <= 0).any():
+        return
+    for part in parts:
+        part.settled = True
+    is_taught = any(each.step.kind != "transformer" and each.read for each in data.influences)
+    if is_taught or any(part.kind == "loaded" or part.is_frame for part in parts):
+        return
+    whole = parts[0]
+    if len(parts) > 1:
+        whole = sources.add(value, "generated", op.site)
+        for part in parts:
+            part.same_as = whole.start + np.flatnonzero(part.holds(data.rows))
+        sources.has_links = True
+    whole.width, whole.settled, whole.is_replaced = width_of(value), True, True
+    whole.keep(value)
 
 
 def _keyed(op: Operation, data: Data, taken: Data, key: Data, is_listed: bool) -> Data:

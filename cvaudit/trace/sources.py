@@ -71,6 +71,9 @@ class Source:
         """Of two sources that turn out to hold the same rows, the higher one names them."""
         return self.is_frame, _RANKS[self.kind], self.width > 1, -self.start
 
+    def holds(self, rows: Array) -> Array:
+        return (rows >= self.start) & (rows < self.start + self.count)
+
     def keep(self, value: Any) -> None:
         most = max(_FEWEST_KEPT_ROWS, _KEPT_CELLS // max(1, self.width))
         self.sampled = np.arange(self.count)
@@ -177,7 +180,7 @@ class Sources:
             if source.rank < lowest:
                 if source.same_as is None:
                     source.same_as = np.full(source.count, -1)
-                inside = (second >= source.start) & (second < source.start + source.count)
+                inside = source.holds(second)
                 at, targets = second[inside] - source.start, first[inside]
                 is_new = source.same_as[at] < 0
                 source.same_as[at[is_new]] = targets[is_new]
@@ -190,7 +193,7 @@ class Sources:
             before = rows
             for source in self.among(rows):
                 if source.same_as is not None:
-                    inside = (rows >= source.start) & (rows < source.start + source.count)
+                    inside = source.holds(rows)
                     targets = source.same_as[np.where(inside, rows - source.start, 0)]
                     if (moves := inside & (targets >= 0)).any():
                         rows = np.where(moves, targets, rows)

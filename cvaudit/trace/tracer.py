@@ -15,7 +15,7 @@ from cvaudit.records import Array
 from cvaudit.registry import plugins
 from cvaudit.rewrite import current_calls
 from cvaudit.rewrite.sites import Site
-from cvaudit.trace import containers, recovery, unknown
+from cvaudit.trace import choosing, containers, recovery, unknown
 from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data, Step
 from cvaudit.trace.operation import Operation, Rules
@@ -45,6 +45,7 @@ class Tracer:
         self.control = Control()
         self.scores: list[Score] = []
         self.predictions: deque[Prediction] = deque(maxlen=_MOST_PREDICTIONS)
+        self.numbers: dict[float, dict[Any, set[Score]]] = {}
         self.choices: list[Choice] = []
         self.blind_spots: dict[tuple[Site | None, str], None] = {}
         self.clock = count()
@@ -88,8 +89,10 @@ class Tracer:
         given = op.given if op.given is not None else self.tags.get(result)
         if given is None:
             return True
-        if given.rows is None and type(result) in _NUMBERS and self._is_routine(site, given):
-            return False
+        if given.rows is None and type(result) in _NUMBERS:
+            if self._is_routine(site, given):
+                return False
+            choosing.remember_number(op, given)
         if (items := self.control.yields.get(around.yielded_by)) is not None:  # type: ignore[arg-type]
             items += [(None if is_array(result) else result, given)][: len(items) < _MOST_RETURNS]
         if around.condition is not None:

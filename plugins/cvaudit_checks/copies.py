@@ -39,6 +39,8 @@ def find_copies(evidence: Evidence) -> Copies | None:
     crosses = np.isin(rows.codes, crossed.levels)
     sampled = sample(rows.distinct, SAMPLED_ROWS)
     by_class = _suspect_classes(evidence, rows.distinct, repeats)
+    if not by_class and crossed.share < MATERIAL_SHARE:
+        return None
     asked = np.unique(np.concatenate([sampled, *by_class.values()]))
     isolation = np.zeros(len(repeats), dtype=int)
     isolation[asked] = rows.isolation(asked)

@@ -54,7 +54,7 @@ def _are_one_mistake(first: Lesson, second: Lesson) -> bool:
     are_statistics = first.how == second.how == "statistic"
     are_used_together = first.used_at is not None and first.used_at == second.used_at
     return are_statistics and (
-        are_used_together or bool(first.columns) and first.columns == second.columns
+        are_used_together or (bool(first.columns) and first.columns == second.columns)
     )
 
 
@@ -91,6 +91,15 @@ def _selection(lessons: list[Lesson], flow: Flow) -> Finding:
 
 def _encoding(lessons: list[Lesson], flow: Flow) -> Finding:
     first = lessons[0]
+    if first.is_by_period:
+        message = (
+            f"{_who(lessons)} is taken over each row's own period, its own label and later ones "
+            f"included, and shapes {_columns(lessons)}."
+        )
+        fix = "Give each row the figure of the last period that was complete by then."
+        return finding(
+            "temporal", "error", flow, _stops(first, flow), message, fix, _named(lessons)
+        )
     made = (
         "its predictions are a feature" if first.how == "model" else f"shapes {_columns(lessons)}"
     )

@@ -22,6 +22,9 @@ _SET_OPERATIONS = {"setdiff1d", "intersect1d", "union1d"}
 
 def before(op: Operation) -> None:
     first = op.arg(0, "x", "a")
+    if op.name == "resize" and op.receiver is not None:
+        # numpy refuses to resize an array that has even a weak reference.
+        op.tracer.tags.forget(op.receiver)
     if op.kind == "call" and op.name in _DRAWS and trace.shape_of(first) and op.data(first):
         positions = np.arange(trace.shape_of(first)[0])
         is_global = op.receiver is None or op.receiver is np.random.mtrand._rand  # type: ignore[attr-defined]
@@ -198,7 +201,7 @@ def _sort(op: Operation, first: Any, data: Data) -> bool:
     is_flat = len(trace.shape_of(first)) == 1
     target = first if op.result is None else op.result
     if data.rows is None or data.axis < 0 or (not op.is_table(data) and _loose(data.influences)):
-        return op.give(trace.ranked(op, trace.statistic(data.influences)), target)
+        return op.give(trace.ranked(op, trace.statistic(data.influences), values=first), target)
     if op.name == "sort":
         if not is_flat and op.keywords.get("axis", -1) != 0:
             return op.give(trace.within_rows(data), target)
@@ -236,10 +239,8 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
         first, second = second, first
     outer = first if first and first.rows is not None and first.axis <= 0 else None
     is_one_row = outer is not None and outer.axis < 0
-    if (
-        outer is None
-        or (not is_one_row
-        and (len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),)))
+    if outer is None or (
+        not is_one_row and (len(trace.shape_of(left)) < 2 or shape[:1] != (len(outer.rows),))
     ):
         if (made := trace.judged_among(op, [left, right])) is not None:
             return op.give(trace.value_of(made))

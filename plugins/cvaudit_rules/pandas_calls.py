@@ -358,7 +358,8 @@ def _rows(op: Operation, table: Any, data: Data) -> bool:
             if table.ndim == 2
             else data
         )
-        data = trace.ranked(op, data, keys)
+        values = table if table.ndim == 1 else table.get(np.atleast_1d(by).tolist()[0])
+        data = trace.ranked(op, data, keys, values)
     if op.name in ("head", "tail", "nlargest", "nsmallest") and op.arg(0, "n") == 1:
         trace.picked(op, data)
     labels = op.arg(0, "columns", "labels", "items", "index")

@@ -160,8 +160,10 @@ def _as_source_column(op: Operation, table: Any, data: Data, name: Any, own: Lin
     is_new &= source.is_frame and not own.predictions and not any(o.reach for o in own.origins)
     is_new &= all(each.step.kind == "window" for each in own.influences)
     column = table[name]
-    if is_new or reductions.is_dated(column):
+    is_simulated = source.kind == "generated" and not own.influences and not own.predictions
+    if is_new or is_simulated or reductions.is_dated(column):
         source.add(name, column, data.rows)
+        own = own._replace(origins=own.origins | {Origin(source.start, name, exact=False)})
     return Lineage(frozenset([Origin(source.start, name)])) if is_new else own
 
 

@@ -103,10 +103,15 @@ def keeping_columns(op: Operation, data: Data | None) -> Data | None:
     columns = list(data.spread(len(names)))
     for at, name in enumerate(names):
         own = trace.exact(columns[at].origins)
-        is_named = [origin.name for origin in own] == [name]
-        is_bare = not any(op.tracer.sources.of(origin.source).is_frame for origin in own)
-        is_brought = own and all(o.source != source.start and not o.reach for o in own)
-        if is_brought and (is_named or is_bare) and len(trace.shape_of(op.result[name])) == 1:
+        is_brought = columns[at].made is op.site or all(o.source != source.start for o in own)
+        # A summary of other rows is new information. An encoding or a lag is judged elsewhere.
+        is_plain = not any(origin.reach for origin in own) and not any(
+            each.step.kind != "statistic"
+            or each.step.rows[:1].size
+            and source.holds(each.step.rows[:1])[0]
+            for each in columns[at].influences
+        )
+        if own and is_brought and is_plain and len(trace.shape_of(op.result[name])) == 1:
             source.add(name, op.result[name], data.rows)
             mark = trace.Origin(source.start, name, exact=False)
             columns[at] = columns[at]._replace(origins=columns[at].origins | {mark})

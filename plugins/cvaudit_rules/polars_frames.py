@@ -196,7 +196,9 @@ def _columns(op: Operation, table: Any, data: Data) -> bool:
 
 def _rows(op: Operation, table: Any, data: Data) -> bool:
     if op.name in ("sort", "top_k"):
-        data = trace.ranked(op, data)
+        by = op.arg(0 if op.name == "sort" else None, "by")
+        is_named = isinstance(by, str) and isinstance(table, pl.DataFrame)
+        data = trace.ranked(op, data, values=table[by] if is_named else None)
     if op.name in ("head", "tail", "top_k", "limit") and op.arg(0, "n", "k") == 1:
         trace.picked(op, data)
     key = None

@@ -2,6 +2,8 @@
 
 import random
 from collections import Counter
+from collections.abc import ItemsView
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -91,9 +93,12 @@ def _order(op: Operation) -> bool:
     """Follow max, min and sorted. A key reads the scores of what is being ordered."""
     values = op.args[1:] if op.name.startswith("n") else op.args
     key = op.keywords.get("key")
-    keys = [op.data(getattr(key, "__self__", None)), *op.returns, *_closed_over(op, key)]
+    keys = [op.data(getattr(key, "__self__", None)), *(op.returns or _closed_over(op, key))]
     own = [op.data(value) for value in values]
-    datas = [data for data in (*own, *keys) if data is not None]
+    if isinstance(key, itemgetter) and isinstance(values[0], list | tuple | ItemsView):
+        keys = [op.data(key(item)) for item in op.items(values[0])]
+    is_keyed = any(map(trace.scores_in, keys))
+    datas = [data for data in (*([] if is_keyed else own), *keys) if data is not None]
     if not datas:
         return True
     if len(values) == 1 and own[0] is not None and op.is_table(own[0]) and key is None:
@@ -109,6 +114,8 @@ def _order(op: Operation) -> bool:
         return op.give(data)
     is_bare = key is None and isinstance(op.result, float | int | np.generic)
     trace.choose(op, trace.scores_in(data), extreme=op.name if is_bare else "")
+    if op.tag(op.result) is not None and not is_bare:
+        return True
     if not trace.is_array(op.result) and not hasattr(type(op.result), "fit"):
         op.lend(data, op.result)
     return True

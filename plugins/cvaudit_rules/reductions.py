@@ -38,7 +38,7 @@ _SAMPLED_ROWS = 200
 
 def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data:
     """Follow a reduction of `value` along `axis`, which is None for all of them."""
-    notice_choice(op, data)
+    notice_choice(op, data, value)
     dimensions = len(trace.shape_of(value))
     axes = range(dimensions) if axis is None else [a % max(dimensions, 1) for a in np.ravel(axis)]
     if data.rows is not None and data.axis >= 0 and data.axis not in axes:
@@ -58,11 +58,13 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
     return trace.learn(op, data, value=value, **{"mixes": len(axes) > 1, **how})
 
 
-def notice_choice(op: Operation, data: Data) -> None:
+def notice_choice(op: Operation, data: Data, values: Any = None) -> None:
     if op.name in PICKS:
-        trace.choose(op, trace.scores_in(data))
+        trace.choose(op, trace.scores_among(op, data, values))
     elif op.name in EXTREMES:
-        trace.choose(op, trace.scores_in(data), extreme="max" if "max" in op.name else "min")
+        trace.choose(
+            op, trace.scores_among(op, data, values), extreme="max" if "max" in op.name else "min"
+        )
     elif op.name in AVERAGES:
         trace.summarised(op, data)
 

@@ -30,6 +30,17 @@ REUSES = {
         ranked = table.sort_values("score", ascending=False)  # here
         score(model(int(ranked.iloc[0]["k"])), test)
     """,
+    "one column of a table that shows both scores": """
+        rows = [(k, round(score(model(k), check), 3), score(model(k), test)) for k in (1, 5, 25)]
+        table = pd.DataFrame(rows, columns=["k", "check", "test"])
+        best = table.loc[table[{{"test"||"check"}}].idxmax()]  # here
+        score(model(int(best.k)), test)
+    """,
+    "one field of records that hold both scores": """
+        rows = [{"check": score(model(k), check), "test": score(model(k), test)} for k in (1, 5, 25)]
+        best = max(rows, key=lambda row: row[{{"test"||"check"}}])  # here
+        score(model((1, 5, 25)[rows.index(best)]), test)
+    """,
     "the position of the maximum": """
         scores = [score(model(k), steering) for k in (1, 5, 25)]
         score(model((1, 5, 25)[scores.index(max(scores))]), test)  # here
@@ -157,6 +168,11 @@ NO_CHOICES = {
         rng = np.random.default_rng(0)
         null = [cross_val_score(Ridge(), X, rng.permutation(y)).mean() for _ in range(5)]
         print(cross_val_score(Ridge(), X, y).mean() > max(null))
+    """,
+    "a check for drift": """
+        both = StandardScaler().fit_transform(pd.concat([train, test])[NUMBERS])
+        cross_val_score(LogisticRegression(), both, [0] * len(train) + [1] * len(test))
+        holdout(X)
     """,
     "the KS statistic": """
         model = LogisticRegression().fit(train[NUMBERS], train.y)
