@@ -1,5 +1,6 @@
 """`cvaudit run`. Its own output goes to standard error, so the program keeps standard output."""
 
+import gc
 import sys
 from typing import Any
 
@@ -34,6 +35,9 @@ def run(
         with standard_error_kept():
             report = run_file(program, list(args), options, as_module=as_module)
         outputs.deliver(report, to=sys.stderr)
+    # One pass finalises what the program left. Python would make several more as it exits.
+    gc.collect()
+    gc.freeze()
     assert report.run is not None
     if report.run.ending != "finished":
         sys.exit(USER_CODE_CRASHED if report.run.ending == "crashed" else INTERRUPTED)

@@ -12,6 +12,7 @@ import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import compress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -102,7 +103,9 @@ def _flush_files() -> None:
     """Write out what the program left in open files, as Python does when it exits."""
     archives = {getattr(sys.modules.get(module), name, None) for module, name in _ARCHIVES.items()}
     kinds = _BUFFERED_FILES | archives
-    files = [each for each in gc.get_objects() if type(each) in kinds]
+    everything = gc.get_objects()
+    files = list(compress(everything, map(kinds.__contains__, map(type, everything))))
+    del everything
     any_archive = any(type(each) in archives for each in files)
     while files:
         _flush(files.pop())
