@@ -15,11 +15,28 @@ from cvaudit.rewrite import Site
 from cvaudit.trace import Data, Model, Prediction, Score, Step, Trial, same_rows
 
 
+_MOST_APPENDED = 2_000
+
+
 class Graph:
     def __init__(self, tape: Tape, resolve: Callable[[Array], Array]) -> None:
         self.tape, self._resolve = tape, resolve
         self._resolved: dict[int, tuple[Array, Array]] = {}
         self._steps: dict[Ref, set[Step]] = {}
+        self._listed: dict[Ref, Rows] = {}
+        for node in tape.nodes:
+            if node.name in ("extend", "append") and len(node.operands) == 2 and node.outputs:
+                self._follow_list(node)
+
+    def _follow_list(self, node: Node) -> None:
+        """Give a list that gathers predictions or labels the rows of what it was given."""
+        (before, added), after = node.operands, node.outputs[0].ref
+        if type(added) is Ref and (rows := self.data(added).rows) is not None:
+            old = self._listed[before].ids if before in self._listed else rows[:0]
+            count = len(old) + len(rows)
+            is_cheap = node.name == "extend" or count <= _MOST_APPENDED
+            if is_cheap and self.tape.values[after].shape == (count,):
+                self._listed[after] = Rows(np.concatenate([old, self.resolved(rows)]))
 
     def resolved(self, rows: Array) -> Array:
         if id(rows) not in self._resolved:
@@ -39,6 +56,8 @@ class Graph:
     def rows(self, ref: Ref) -> Rows | None:
         """Give the rows of an array, frame or list. A GroupBy or a model is none of those."""
         value, data = self.tape.values[ref], self.data(ref)
+        if ref in self._listed:
+            return self._listed[ref]
         if data.rows is None or data.axis < 0:
             return None
         is_table = value.shape[data.axis : data.axis + 1] == (len(data.rows),) or value.is_lazy
@@ -55,6 +74,10 @@ class Graph:
     def ids_behind(self, node: Node) -> Array:
         found = [rows.ids for ref in self.tables(node) if (rows := self.rows(ref)) is not None]
         return found[0] if found else np.zeros(0, int)
+
+    def all_ids_behind(self, node: Node) -> Array:
+        found = [rows.ids for ref in self.tables(node) if (rows := self.rows(ref)) is not None]
+        return np.concatenate([np.zeros(0, int), *found])
 
     def leaves(self, nodes: Iterable[Node]) -> set[Ref]:
         return {ref for node in nodes for ref in node.inputs if self.maker(ref) is None}
@@ -91,14 +114,18 @@ class Graph:
             return Target(node=node.number, how=how, rows=rows, fold_values=score.fold_values)
         operands = [*node.operands[node.kind == "function" :], *node.keywords.values()]
         refs = [each for each in operands if type(each) is Ref]
-        guess = next((ref for ref in refs if self.data(ref).whole.predictions), None)
+        guess = next(filter(self._is_predicted, refs), None)
         if guess is None and node.kind == "method" and node.name in ("score", "__call__"):
             return Target(node=node.number, how="own", rows=rows)
         guess = guess or max(refs, key=lambda ref: len(self.data(ref).influences), default=None)
         others = [each for each in operands if each is not guess]
         if guess is None or not others:
             raise self.missing(score.site, "what is predicted")
-        is_pooled = len(self.trials_by_split(score)) > 1
+        if is_pooled := len(self.trials_by_split(score)) > 1:
+            # Each split's part is picked out by position.
+            if (own := self.rows(guess)) is None:
+                raise self.missing(score.site, "what is predicted")
+            rows = own.ids
         return Target(
             node=node.number,
             how="pair",
@@ -107,6 +134,10 @@ class Graph:
             guess=guess,
             is_pooled=is_pooled,
         )
+
+    def _is_predicted(self, ref: Ref) -> bool:
+        maker = self.maker(ref) if ref in self._listed else None
+        return bool(self.data(maker.operands[1] if maker else ref).whole.predictions)
 
     def trials_by_split(self, score: Score) -> list[list[Trial]]:
         """Models whose predictions are blended on the same rows belong to one split."""

@@ -36,7 +36,7 @@ def mark_learners(graph: Graph, order: Order, steps: Collection[Step]) -> None:
             - graph.steps_in(refs_in(node.operands))
         )
         if (graph.site(node) in sites or is_inside) and node.kind != "unpack":
-            ids = graph.ids_behind(node)
+            ids = graph.all_ids_behind(node)
             if not len(ids) or np.isin(ids, order.test).any():
                 is_apart = len(ids) and not np.isin(ids, order.train).any()
                 own[node.number] = _twin(graph, node, nodes, order) if is_apart else None

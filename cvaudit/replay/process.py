@@ -7,8 +7,9 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import threading
+
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
@@ -19,6 +20,7 @@ from cvaudit.replay.machine import Machine
 from cvaudit.replay.tape import Node, Ref
 
 Answer = TypeVar("Answer")
+_POLL_SECONDS = 0.05
 
 
 class Worker(ExitStack):
@@ -28,6 +30,7 @@ class Worker(ExitStack):
         super().__init__()
         self._graph, self._budget = graph, budget
         self._process: subprocess.Popen[bytes] | None = None
+        self._courier = self.enter_context(ThreadPoolExecutor(1))
         self._sent_nodes: set[int] = set()
         self._sent_values: set[Ref] = set()
 
@@ -48,14 +51,13 @@ class Worker(ExitStack):
         """Run `task(machine, *arguments)` in the worker. Raises NotApplicable if it fails."""
         self._budget.require(0)
         process = self._process or self._start()
-        assert process.stdin is not None
-        assert process.stdout is not None
-        try:
-            pickle.dump(pickle.dumps((task, arguments), protocol=5), process.stdin, protocol=5)
-            process.stdin.flush()
-            answer: Answer = pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        exchange = self._courier.submit(_exchange, process, (task, arguments))
+        # A blocking read would be deaf to Ctrl-C, whose handler polars and others replace.
+        while not wait([exchange], _POLL_SECONDS).done:
             self._budget.require(0)
+        try:
+            answer: Answer = exchange.result()
+        except (OSError, EOFError, pickle.UnpicklingError):
             raise NotApplicable("the process that replays it ended abruptly") from None
         if isinstance(answer, NotApplicable):
             raise answer
@@ -73,11 +75,15 @@ class Worker(ExitStack):
             env={**os.environ, "TMPDIR": folder, "PYTHONPATH": _python_path()},
         )
         self.callback(_end, process)
-        deadline = threading.Timer(min(self._budget.left, threading.TIMEOUT_MAX), process.kill)
-        deadline.daemon = True
-        self.callback(deadline.cancel)
-        deadline.start()
         return process
+
+
+def _exchange(process: subprocess.Popen[bytes], message: Any) -> Any:
+    assert process.stdin is not None
+    assert process.stdout is not None
+    pickle.dump(pickle.dumps(message, protocol=5), process.stdin, protocol=5)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
 
 
 def _python_path() -> str:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ast
+import os
+from io import IOBase
+from pathlib import PurePath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from cvaudit.registry import plugins
 from cvaudit.replay import formulas
@@ -18,7 +22,7 @@ from cvaudit.replay.identities import SCALARS, Identities, is_plain
 from cvaudit.replay.operands import MOST_BYTES, Operands, Unrecordable, bare
 from cvaudit.replay.tape import Node, Output, Packed, Ref, Remarks, Tape, Value
 from cvaudit.rewrite import Site
-from cvaudit.trace import Operation, is_array, is_pandas, library_of, shape_of
+from cvaudit.trace import Operation, is_array, is_pandas, library_of, names_of, shape_of
 from cvaudit.trace.tracer import Tracer
 from cvaudit.wording import cause_of
 
@@ -39,6 +43,12 @@ class _Draft:
     changed: list[tuple[Any, Ref]]
 
 
+class _Aside(NamedTuple):
+    """The note of a call that the tracer is not to count among those in progress."""
+
+    op: Operation
+
+
 class Recorder:
     """A watcher that tells the tracer everything, and leaves its answers as they are."""
 
@@ -47,12 +57,18 @@ class Recorder:
         self._known = Identities()
         self._drafts: WeakKeyDictionary[Operation, _Draft] = WeakKeyDictionary()
         self._unfitted: dict[Ref, Ref] = {}
-        self._saved: dict[tuple[type, int], Ref] = {}
+        self._saved: dict[str, tuple[Ref, tuple[Any, ...]]] = {}
         self._counted: set[int] = set()
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
         op = self.tracer.before(site, operands, keywords)
-        if op is not None and op.library and self._is_recording():
+        if op is None and type(operands[0]) is list and self._is_on_tape(site, operands):
+            # The tracer need not see a list before it grows, but the tape must.
+            return self._announced(Operation.of(self.tracer, site, operands, keywords), is_own=True)
+        return op and self._announced(op, is_own=False)
+
+    def _announced(self, op: Operation, *, is_own: bool) -> Any:
+        if op.library and self._is_recording():
             try:
                 if (draft := self._draft_call(op)) is not None:
                     draft.node.random_state = np.random.get_state()  # noqa: NPY002
@@ -61,11 +77,12 @@ class Recorder:
                     self._drafts[op] = draft
             except Exception as error:
                 self._missed(op, error)
-        return op
+        return _Aside(op) if is_own else op
 
     def after(
         self, site: Site, operands: list[Any], keywords: dict[str, Any], result: Any, note: Any
     ) -> bool:
+        note = note.op if type(note) is _Aside else note
         op = note or Operation.of(self.tracer, site, operands, keywords)
         count, draft = len(self.tracer.scores), self._drafts.pop(op, None) if note else None
         concerned = self.tracer.after(site, operands, keywords, result, op)
@@ -80,7 +97,7 @@ class Recorder:
                 elif draft is not None:
                     for value, _ in draft.changed:
                         self._known.forget(value)
-                elif note is not None and op.library:
+                elif op.kind == "call" and op.library and op.concerned:
                     self._follow_file(op)
             except Exception as error:
                 self._missed(op, error)
@@ -108,8 +125,8 @@ class Recorder:
             self._known.forget(value.obj if type(value).__name__ in _INDEXERS else value)
 
     def _has_history(self, draft: _Draft) -> bool:
-        values = self.tape.values
-        return any(values[ref].maker is not None for _, ref in draft.operands.arrays)
+        values = (self.tape.values[ref] for _, ref in draft.operands.arrays)
+        return any(each.maker is not None or each.data is not None for each in values)
 
     def _operands(self, op: Operation) -> Operands:
         return Operands(op, self.tape, self._known, lambda call: _changed_by(call) is not None)
@@ -122,7 +139,9 @@ class Recorder:
             self._known.forget(op.receiver)
             return None
         call: Any = op.site.node
-        own, is_method = self._operands(op), op.receiver is not None
+        # A module may offer a class's method under another name, as `smf.ols` is `OLS.from_formula`.
+        is_method = op.receiver is not None and not (isinstance(op.receiver, type) and op.function)
+        own = self._operands(op)
         first = op.receiver if is_method else op.function
         head = own.encode(first, getattr(call.func, "value", None) if is_method else None)
         if op.name in _FRESH_FITS and is_method and not _is_warm(first):
@@ -285,19 +304,29 @@ class Recorder:
                     self.tape.fold_scores[score] = np.array([results[name] for name in names]).T
 
     def _follow_file(self, op: Operation) -> None:
-        """Take what is loaded for a copy of what was saved, where the tracer does."""
-        tags = self.tracer.tags
-        if op.result is not None and (data := tags.get(op.result)) is not None:
-            saved = self._saved.get((type(op.result), id(data.columns[0])))
-            is_alike = saved is not None and self.tape.values[saved].shape == shape_of(op.result)
-            if is_alike and op.name.startswith(("read_", "load")):
-                node = Node(0, op.site.line, "copy", "", (saved,), {})
+        """Take what is loaded from a file for a copy of what the program saved there."""
+        names = (each.name if isinstance(each, IOBase) else each for each in op.args[:2])
+        place = next((os.path.abspath(e) for e in names if isinstance(e, str | PurePath)), None)  # noqa: PTH100
+        if place is not None and op.name.startswith(("to_", "dump", "save", "write_")):
+            self._saved.pop(place, None)
+            for value in op.values:
+                if (ref := self._known.find(value)) and op.keywords.get("mode", "w") == "w":
+                    self._saved.setdefault(place, (ref, _layout(value)))
+        elif place in self._saved and op.name.startswith(("read_", "load")):
+            ref, layout = self._saved[place]
+            if layout == _layout(op.result):
+                # CSV and the like keep no index.
+                is_renumbered = is_pandas(op.result) and op.result.index.equals(pd.RangeIndex(len(op.result)))
+                node = Node(0, op.site.line, "copy", "", (ref,), {})
+                if is_renumbered:
+                    node = Node(0, op.site.line, "method", "reset_index", (ref,), {"drop": True})
                 self._append(node, op.site)
                 self._output(node, op.result)
-        elif op.name.startswith(("to_", "dump", "save", "write_")):
-            for value in op.values:
-                if (ref := self._known.find(value)) is not None and (data := tags.get(value)):
-                    self._saved[type(value), id(data.columns[0])] = ref
+
+
+def _layout(value: Any) -> tuple[Any, ...]:
+    names = names_of(value)
+    return type(value), shape_of(value), None if names is None else list(names)
 
 
 @cache

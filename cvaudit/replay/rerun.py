@@ -41,6 +41,7 @@ class Rerun:
         self._ids: dict[Ref, Array | None] = {}
         self._expressions: set[Ref] = set()
         self._foreign: set[Ref] = set()
+        self._summaries: set[int] = set()
         self._fitted_to: dict[int, Any] = {}
         self._learnable = np.append(np.setdiff1d(order.train, order.test), MADE)
 
@@ -132,7 +133,7 @@ class Rerun:
         ]
         is_moved = any(each.ids is not each.written for each in inputs)
         for ref, value in made.items():
-            rows = self.machine.rows.get(ref)
+            rows = self.machine.rows[ref] if self._has_rows(ref) else None
             if rows is None or (count := count_of(value, rows.axis)) is None:
                 continue
             if is_moved or count != len(rows.ids):
@@ -149,7 +150,8 @@ class Rerun:
         self.values |= made
 
     def _has_rows(self, ref: Ref) -> bool:
-        return ref in self.machine.rows
+        rows = self.machine.rows.get(ref)
+        return rows is not None and self._summaries.isdisjoint(rows.ids[:1].tolist())
 
     def known_ids(self, ref: Ref, node: Node) -> Array:
         ids = self.ids(ref)
@@ -258,11 +260,13 @@ class Rerun:
             return
         training = self.call(node if twin is None else self.machine.nodes[twin], self._training)
         table = self._table_behind(node)
-        gives_rows = any(self._has_rows(e.ref) and e.changed is None for e in node.outputs)
-        if table is not None and gives_rows:
+        given = [self.machine.rows[e.ref].ids for e in node.outputs if self._has_rows(e.ref) and e.changed is None]
+        if table is not None and given and np.isin(given[0], self.machine.rows[table].ids).all():
             is_train = self.is_train(self.known_ids(table, node)) if twin is None else None
             self._keep(node, whole, refitting.applied(whole, training, is_train))
             return
+        # A table of statistics has rows of its own, which no split concerns.
+        self._summaries.update(each for ids in given for each in ids.tolist())
         if twin is not None and whole.changed:
             training = replace(whole, operands=[whole.operands[0], *training.operands[1:]])
         self.values |= replace(training, node=node).outputs(training.perform())

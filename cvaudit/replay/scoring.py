@@ -84,6 +84,10 @@ def by_round(machine: Machine, order: Order, predicting: int) -> list[Scored]:
     found = []
     for count in np.unique(np.linspace(1, last, _MOST_ROUNDS).astype(int)).tolist():
         change: Any = {"iteration_range": (0, count)} if is_xgboost else {"num_iteration": count}
+        if order.target.how == "own":
+            guess = model.predict(call.arg(0, "X"), **change)
+            found.append(Scored(order.target.rows, None, as_numpy(call.arg(1, "y")), guess))
+            continue
         rerun = Rerun(machine, order)
         rerun.values |= call.outputs(call.perform(**change))
         rerun.run(folds=_predictions)

@@ -71,6 +71,7 @@ class _Workshop:
         scores.sort(key=lambda e: (e.validation.standing == "final", *_preference(e)), reverse=True)
         for entry in list(dict.fromkeys(scores))[:_MOST_TRIES]:
             inside = [each for each in leaks if _own(each, entry)]
+            inside.sort(key=lambda each: each.kind in KINDS)
             chosen = inside if self._works(entry, inside) else []
             for each in inside if not chosen else ():
                 chosen += [each] if self._works(entry, [*chosen, each]) else []

@@ -78,12 +78,15 @@ class Chosen:
             metric, effect = self._among_scores(worker, budget)
         if metric != self.metric:
             raise NotApplicable(f"the choice went by {metric.label}, and the score is another")
-        gap, reported = effect.reported - effect.repaired, self.entry.value
+        gap = effect.reported - effect.repaired
+        # The scores of one model on many splits are listed as their mean, but the best is quoted.
+        reported = effect.reported if len(self.entry.scores) == len(self.scores) > 1 else self.entry.value
         effect = replace(effect, reported=reported, repaired=reported - gap)
         effect = judged(effect, metric, "less the winner's optimism, which is approximate")
         own = self.entry.estimate
         if own is None:
             raise NotApplicable("the score has no estimate")
+        gap = own.value - effect.repaired
         shifted = replace(
             own, value=own.value - gap, low=own.low - gap, high=own.high - gap, alternatives=()
         )

@@ -51,7 +51,7 @@ class Repairs:
         self.examined, self.graph, self.sets = examined, graph, sets
 
     def of(self, finding: Finding) -> Repair:
-        kind, is_traced = finding.kind, bool(finding.path)
+        kind, is_traced = finding.kind, self._is_traced(finding)
         if is_traced and (lessons := self._lessons(finding)):
             return self._refit(lessons)
         if kind == "target-proxy" or finding.remedy == "drop-columns" or (
@@ -84,6 +84,10 @@ class Repairs:
             )
         raise NotApplicable("no repair is known for it")
 
+    def _is_traced(self, finding: Finding) -> bool:
+        """Whether the trace showed it, as opposed to a screen of the table."""
+        return not any(finding.message.startswith(each.message) for each in self.examined.screens)
+
     def _lessons(self, finding: Finding) -> list[Lesson]:
         """Give the lessons at the finding's line, and those that it speaks for on other lines."""
         seen = [each for each in self.examined.steps if each.seen and each.role != "prediction"]
@@ -91,7 +95,7 @@ class Repairs:
             return []
         is_selection = finding.kind == "feature-selection"
         seen = [each for each in seen if (each.role == "selection") == is_selection]
-        places = {each.location for each in self.examined.examination.findings if each.path}
+        places = {each.location for each in self.examined.examination.findings if self._is_traced(each)}
         own = [each for each in seen if each.at.location == finding.location]
         loose = [each for each in seen if each.at.location not in places]
         while joined := [each for each in loose if any(_go_together(each, o) for o in own)]:
@@ -139,9 +143,7 @@ class Repairs:
         steps = {step for step in self._row_steps() if location(step.site) in places}
         if not steps:
             raise NotApplicable("the two sides were resampled apart")
-        made = np.concatenate(
-            [np.setdiff1d(self._ids_of({step}, "kept"), self._ids_of({step})) for step in steps]
-        )
+        made = np.concatenate([self._made_by(step) for step in steps])
 
         def resplit(orders: list[Order]) -> list[Order]:
             ids = np.setdiff1d(np.union1d(self._ids_of(steps), splits.rows_of(orders)), made)
@@ -152,6 +154,16 @@ class Repairs:
         return Repair(
             "with only training rows resampled", partial(self._mark, set(), steps), resplit
         )
+
+    def _made_by(self, step: RowStep) -> Array:
+        """Give the synthetic rows that a step added."""
+        taken, kept = self._ids_of({step}), self._ids_of({step}, "kept")
+        if step.kind == "sampler":
+            return np.setdiff1d(kept, taken)
+        among = self.sets.sources.among
+        if any(each.kind == "derived" for each in {*among(kept)} - {*among(taken)}):
+            raise NotApplicable("the rows that it makes cannot be traced to their parents")
+        return taken[:0]
 
     def _classes(self, ids: Array) -> Array | None:
         labels = evidence.labels_of(self.examined.validation, self.sets)
@@ -217,8 +229,11 @@ class Repairs:
         """Give the places of a finding's columns in a table, or None if they are mixed in."""
         names = set(finding.columns)
         features = self.examined.validation.outcomes[-1].trial.model.features
-        if finding.path:
-            own = {column.origins for name, column in named_columns(features) if name in names}
+        if self._is_traced(finding):
+            places = [at for at, (name, _) in enumerate(named_columns(features)) if name in names]
+            own = {features.columns[at].origins for at in places}
+            if [each.origins for each in data.columns] == [e.origins for e in features.columns]:
+                return places
             if data.names is not None and names & set(map(str, data.names)):
                 return [at for at, name in enumerate(data.names) if str(name) in names]
             found = [at for at, column in enumerate(data.columns) if column.origins in own]

@@ -1,0 +1,101 @@
+"""Scores that also steered a choice."""
+
+import pytest
+
+SEARCH = """
+X, y = df[COLUMNS].to_numpy() / [1, 20, 300], df.y.to_numpy()
+search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": range(2, 12)}, cv=cv)
+"""
+NESTED = SEARCH + "score = cross_val_score(search, X, y, cv=cv).mean()"
+GUESSING = """
+random = np.random.default_rng(0)
+X, y = random.normal(size=(400, 40)), random.integers(2, size=400)
+Xa, Xb, ya, yb = train_test_split(X, y, test_size=100, random_state=0)
+"""
+
+
+@pytest.mark.parametrize(
+    "leaky",
+    [
+        "score = search.fit(X, y).best_score_",
+        "score = cross_val_score(search.fit(X, y).best_estimator_, X, y, cv=cv).mean()",
+        "means = [cross_val_score(KNeighborsRegressor(k), X, y, cv=cv).mean() for k in range(2, 12)]\n"
+        "score = means[np.argmax(means)]",
+    ],
+)
+def test_an_unnested_search_is_nested(quick, leaky):
+    quick.check("tuning-bias", SEARCH + leaky, NESTED)
+
+
+def test_a_leak_before_a_search_is_repaired_for_every_candidate(quick):
+    start = "grid = range(2, 12)\nX = df[COLUMNS]\n"
+    report, _ = quick.audited(
+        start + "X = StandardScaler().fit_transform(X)\n"
+        "score = GridSearchCV(KNeighborsRegressor(), {'n_neighbors': grid}, cv=cv).fit(X, df.y).best_score_"
+    )
+    sound = quick.plain(
+        start + "model = make_pipeline(StandardScaler(), KNeighborsRegressor())\n"
+        "search = GridSearchCV(model, {'kneighborsregressor__n_neighbors': grid}, cv=cv)\n"
+        "score = search.fit(X, df.y).best_score_"
+    )
+
+    [scaler] = [each for each in report.findings if each.kind == "preprocessing"]
+    assert scaler.effect.repaired == pytest.approx(sound)
+    assert report.measurement.repaired.unrepaired == ()
+
+
+@pytest.mark.parametrize(
+    "scoring", ["model.score(Xb[:, [at]], yb)", "accuracy_score(yb, model.predict(Xb[:, [at]]))"]
+)
+def test_the_best_of_many_guessers_is_brought_back_towards_chance(quick, scoring):
+    finding, score = quick.leak(
+        GUESSING + "scores = []\n"
+        "for at in range(40):\n"
+        "    model = KNeighborsClassifier(1 + 2 * (at % 20)).fit(Xa[:, [at]], ya)\n"
+        f"    scores.append({scoring})\n"
+        "score = scores[np.argmax(scores)]",
+        "test-reuse",
+    )
+
+    assert finding.effect.reported == pytest.approx(score)
+    assert score > 0.58
+    assert abs(finding.effect.repaired - 0.5) < 0.7 * (score - 0.5)
+    assert "approximate" in finding.effect.method
+
+
+def test_a_clear_winner_has_no_optimism(quick):
+    finding, score = quick.leak(
+        GUESSING + "ya, yb = Xa[:, 0] > 0, Xb[:, 0] > 0\n"
+        "models = [LogisticRegression(), KNeighborsClassifier(1)]\n"
+        "scores = [accuracy_score(yb, each.fit(Xa, ya).predict(Xb)) for each in models]\n"
+        "score = scores[np.argmax(scores)]",
+        "test-reuse",
+    )
+
+    assert finding.effect.repaired == pytest.approx(score)
+
+
+def test_the_luckiest_split_is_set_against_the_mean_of_all(quick):
+    script = """
+        scores = []
+        for seed in range(12):
+            a, b = train_test_split(df, random_state=seed)
+            scores.append(r2_score(b.y, Ridge().fit(a[COLUMNS], a.y).predict(b[COLUMNS])))
+    """
+    quick.check(
+        "test-reuse", script + "    score = scores[np.argmax(scores)]", script + "    score = np.mean(scores)"
+    )
+
+
+@pytest.mark.parametrize("scoring", ["model.score(Xb, yb)", "accuracy_score(yb, model.predict(Xb))"])
+def test_stopping_on_the_test_set_is_measured_round_by_round(quick, scoring):
+    pytest.importorskip("xgboost")
+    finding, score = quick.leak(
+        GUESSING + "from xgboost import XGBClassifier\n"
+        "model = XGBClassifier(n_estimators=30, early_stopping_rounds=30, eval_metric='error', n_jobs=1)\n"
+        "model.fit(Xa, ya, eval_set=[(Xb, yb)], verbose=False)\n"
+        f"score = {scoring}",
+        "test-reuse",
+    )
+
+    assert finding.effect.reported == score > finding.effect.repaired > 0.4

@@ -1,0 +1,156 @@
+"""Leaks that are repaired by moving rows or dropping columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+SUBJECTS = """
+random = np.random.default_rng(0)
+subject = np.repeat(np.arange(30), 8)
+visits = pd.DataFrame(random.normal(size=(30, 3))[subject] + random.normal(0, 0.1, (240, 3)))
+visits.columns = COLUMNS
+visits.assign(subject=subject, sick=random.integers(2, size=30)[subject]).to_csv("v.csv", index=False)
+visits = pd.read_csv("v.csv")
+X, y, model = visits[COLUMNS], visits.sick, KNeighborsClassifier()
+"""
+BY_SUBJECT = "cv=GroupKFold(4), groups=visits.subject"
+
+
+def test_smote_moves_inside_the_split(quick):
+    pytest.importorskip("imblearn")
+    start = (
+        "from imblearn.over_sampling import SMOTE\n"
+        "X, y, sampler = df[COLUMNS].to_numpy(), df.label.to_numpy(), SMOTE(random_state=0)\n"
+        "Xs, ys = sampler.fit_resample(X, y)\n"
+    )
+    quick.check(
+        "resampling",
+        start + "score = cross_val_score(KNeighborsClassifier(), Xs, ys, cv=cv).mean()",
+        start + "from imblearn.pipeline import make_pipeline\n"
+        "folds = [(a[a < len(y)], b[b < len(y)]) for a, b in cv.split(Xs)]\n"
+        "score = cross_val_score(make_pipeline(sampler, KNeighborsClassifier()), X, y, cv=folds).mean()",
+    )
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        "pd.concat([many, few.sample(len(many), replace=True, random_state=0)])",
+        "pd.concat([many, few, few, few]).sample(frac=1, random_state=0)",
+        "pd.concat([many.sample(len(few), random_state=0), few])",
+    ],
+)
+def test_resampling_by_hand_leaves_the_evaluation_rows_as_they_came(quick, drawn):
+    finding, score = quick.leak(
+        f"""
+        random = np.random.default_rng(0)
+        noise = pd.DataFrame(random.normal(size=(1200, 3)), columns=COLUMNS)
+        noise.assign(label=(random.random(1200) < 0.15).astype(int)).to_csv("n.csv", index=False)
+        df = pd.read_csv("n.csv")
+        many, few = df[df.label == 0], df[df.label == 1]
+        both = {drawn}
+        Xa, Xb, ya, yb = train_test_split(both[COLUMNS], both.label, random_state=0)
+        score = precision_score(yb, KNeighborsClassifier(1).fit(Xa, ya).predict(Xb))
+        """,
+        "resampling",
+    )
+
+    assert finding.effect.reported == score > 0.35
+    # On noise, precision is the share of positive rows.
+    assert finding.effect.repaired == pytest.approx(0.15, abs=0.09)
+
+
+@pytest.mark.parametrize(
+    ("leaky", "sound"),
+    [
+        (
+            "score = cross_val_score(model, X, y, cv=cv).mean()",
+            f"score = cross_val_score(model, X, y, {BY_SUBJECT}).mean()",
+        ),
+        (
+            "score = accuracy_score(y, cross_val_predict(model, X, y, cv=cv))",
+            f"score = accuracy_score(y, cross_val_predict(model, X, y, {BY_SUBJECT}))",
+        ),
+        (
+            "guess = np.zeros(len(y))\n"
+            "for a, b in cv.split(X):\n"
+            "    guess[b] = model.fit(X.iloc[a], y[a]).predict(X.iloc[b])\n"
+            "score = accuracy_score(y, guess)",
+            f"score = accuracy_score(y, cross_val_predict(model, X, y, {BY_SUBJECT}))",
+        ),
+        (
+            "Xa, Xb, ya, yb = train_test_split(X, y, random_state=0)\n"
+            "scaler = StandardScaler().fit(Xa)\n"
+            "score = model.fit(scaler.transform(Xa), ya).score(scaler.transform(Xb), yb)",
+            "one = GroupShuffleSplit(1, test_size=0.25, random_state=0)\n"
+            "model = make_pipeline(StandardScaler(), model)\n"
+            "score = cross_val_score(model, X, y, cv=one, groups=visits.subject)[0]",
+        ),
+    ],
+)
+def test_a_group_leak_is_split_again_by_entity(quick, leaky, sound):
+    effect = quick.check("group", SUBJECTS + leaky, SUBJECTS + sound)
+
+    assert effect.inflation > 0.1
+
+
+def test_a_shuffled_series_is_split_again_by_time(quick):
+    start = """
+        walk = np.random.default_rng(0).normal(size=(400, 2)).cumsum(axis=0)
+        days = pd.date_range("2020-01-01", periods=400)
+        pd.DataFrame({"date": days, "x": walk[:, 0], "z": np.arange(400) ** 0.5, "y": walk[:, 1]}).to_csv("w.csv", index=False)
+        series = pd.read_csv("w.csv", parse_dates=["date"])
+        a, b = train_test_split(series, random_state=0, shuffle=SHUFFLE)
+        guess = KNeighborsRegressor().fit(a[["x", "z"]], a.y).predict(b[["x", "z"]])
+        score = -mean_absolute_error(b.y, guess)
+    """
+    quick.check("temporal", start.replace("SHUFFLE", "True"), start.replace("SHUFFLE", "False"))
+
+
+def test_rows_on_both_sides_leave_training(quick):
+    script = """
+        a, b = train_test_split(df, random_state=0)
+        score = KNeighborsRegressor().fit({0}[COLUMNS], {0}.y).score(b[COLUMNS], b.y)
+    """
+    quick.check("overlap", script.format("df"), script.format("a"))
+
+
+def test_a_training_score_is_set_against_a_held_out_one(quick):
+    quick.check(
+        "overlap",
+        "score = KNeighborsRegressor(2).fit(df[COLUMNS], df.y).score(df[COLUMNS], df.y)",
+        "a, b = train_test_split(df, random_state=0)\n"
+        "score = KNeighborsRegressor(2).fit(a[COLUMNS], a.y).score(b[COLUMNS], b.y)",
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "column"),
+    [("target-proxy", "df.y * 2 + df.c / 1000"), ("temporal", "df.y.rolling(3, 1, center=True).mean()")],
+)
+@pytest.mark.parametrize("features", ["df[{}]", "df[{}].to_numpy()"])
+def test_a_telltale_column_is_dropped(quick, kind, column, features):
+    script = f"""
+        df["told"] = {column}
+        X = {features}
+        score = Ridge().fit(X[:100], df.y[:100]).score(X[100:], df.y[100:])
+    """
+    quick.check(kind, script.format(["a", "told", "b"]), script.format(["a", "b"]))
+
+
+def test_outliers_among_the_evaluation_rows_are_scored_after_all(quick):
+    a = np.r_[np.linspace(-1, 1, 150), [50] * 10]
+    pd.DataFrame({"a": a, "y": np.where(a < 50, np.cos(a), 30)}).to_csv("o.csv", index=False)
+    finding, score = quick.leak(
+        """
+        df = pd.read_csv("o.csv")
+        kept = df[np.abs(stats.zscore(df.a)) < 2]
+        guess = cross_val_predict(KNeighborsRegressor(), kept[["a"]], kept.y, cv=cv)
+        score = -mean_absolute_error(kept.y, guess)
+        """,
+        "preprocessing",
+    )
+
+    assert finding.effect.reported == pytest.approx(score)
+    # No outlier is trained on, so each is taken for the nearest ordinary rows.
+    assert -finding.effect.repaired == pytest.approx(10 / 160 * (30 - 0.56), abs=0.02)
