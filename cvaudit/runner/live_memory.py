@@ -51,19 +51,36 @@ class LiveTracer(Tracer):
         return view
 
     def checkpoint(self) -> None:
+        self._loosen_indexes()
         self._earlier = dict(self.tags.known), dict(self.notes), _copied(self.control)
+        self._earlier_numbers = _nested_copy(self.numbers)
         self.sources.checkpoint()
 
     def rewind(self) -> None:
         known, notes, control = self._earlier
         self.taken()
         self.notes, self.control = dict(notes), _copied(control)
+        self.numbers = _nested_copy(self._earlier_numbers)
         self.handed_out.clear()
+        self._loosen_indexes()
+        self._forget_scores(known)
         if self._is_outlived(known):
             # Such as a table in a cache, which a later test may use.
             self.checkpoint()
         else:
             self.sources.rewind()
+
+    def _loosen_indexes(self) -> None:
+        """A frame's index would be kept alive by its own tag."""
+        for key, data in self.tags.known.copy().items():
+            if id(data.row_labels) == key:
+                self.tags.set(data.row_labels, data.but(row_labels=None))
+
+    def _forget_scores(self, known: dict[int, Data]) -> None:
+        """A score counts for the test that computed it, and would keep its own number alive."""
+        for key, data in self.tags.known.copy().items():
+            if known.get(key) is not data and data.rows is None and _is_only_score(data):
+                self.tags._drop(key)
 
     def _is_outlived(self, known: dict[int, Data]) -> bool:
         """Whether any value that was followed since the checkpoint is still in use."""
@@ -78,11 +95,21 @@ class LiveTracer(Tracer):
             gc.collect(1)
 
 
+def _is_only_score(data: Data) -> bool:
+    return bool(data.influences) and all(each.step.kind == "score" for each in data.influences)
+
+
 def _copied(control: Control) -> Control:
     twin = Control()
-    for name, table in vars(control).items():
-        vars(twin)[name] = {k: copy(v) if type(v) in (dict, list) else v for k, v in table.items()}
+    vars(twin).update(_nested_copy(vars(control)))
     return twin
+
+
+def _nested_copy(value: Any) -> Any:
+    """Copy the containers, and share what they hold."""
+    if type(value) is dict:
+        return {key: _nested_copy(item) for key, item in value.items()}
+    return copy(value) if type(value) in (list, set) else value
 
 
 class _Sources(Sources):
@@ -133,6 +160,7 @@ class LiveRecorder(Recorder):
     def checkpoint(self) -> None:
         tape = self.tape
         self._mark = len(tape.nodes), len(tape.values), tape.size
+        self._earlier = dict(self._unfitted), dict(self._saved)
 
     def rewind(self) -> None:
         """Cut the tape back, so that the last test has as much room on it as the first."""
@@ -145,8 +173,7 @@ class LiveRecorder(Recorder):
         self.tape = replace(
             tape, scored_by=scored_by, fold_scores=fold_scores, size=size, is_full=False
         )
-        self._unfitted = {new: old for new, old in self._unfitted.items() if new < values}
-        self._saved = {key: ref for key, ref in self._saved.items() if ref < values}
+        self._unfitted, self._saved = dict(self._earlier[0]), dict(self._earlier[1])
         self._counted.clear()
         # Each entry of each of these tables ends in a value's number.
         for table in vars(self._known).values():

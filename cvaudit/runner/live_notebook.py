@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from types import FunctionType
@@ -29,6 +31,7 @@ _loaded: dict[Any, Extension] = {}
 def load(shell: Any) -> None:
     if shell not in _loaded:
         _loaded[shell] = Extension(shell)
+        atexit.register(unload, shell)
 
 
 def unload(shell: Any) -> None:
@@ -152,13 +155,18 @@ class Extension:
         run.parts.append(self._watcher.cut())
         self._units.update(dict.fromkeys(run.parts[-1].units))
 
-    def _review(self, run: Run, deleted: list[str]) -> None:
+    def _review(self, run: Run, deleted: Iterable[str]) -> None:
         gone = [self._cells.enter(run), *(self._cells.latest.pop(each, None) for each in deleted)]
-        has_lost_scores = any(each is not None and each.has_scores for each in gone)
-        if run.has_scores or (has_lost_scores and not self._board.is_empty):
-            parts = [part for each in self._cells.latest.values() for part in each.parts]
-            # A leak is complete only once there is a score.
-            report = self._report([replace(each, predictions=[]) for each in parts], measure=False)
+        # A leak is complete only once there is a score, so bare predictions wait.
+        parts = [replace(p, predictions=[]) for r in self._cells.latest.values() for p in r.parts]
+        # A score can clear a finding, or prove a choice sound. Otherwise cells are independent.
+        are_linked = not self._board.is_empty or any(part.choices for part in parts)
+        if run.has_scores or (are_linked and any(each and each.has_scores for each in gone)):
+            first = len(parts) - len(run.parts)
+            own = [*(Part(sources=each.sources) for each in parts[:first]), *parts[first:]]
+            report = None if are_linked else self._report(own, measure=False)
+            if report is None or any(each.severity != "info" for each in report.findings):
+                report = self._report(parts, measure=False)
             self._board.show(report, run)
             for check in report.checks:
                 if check.status == "crashed":

@@ -72,7 +72,7 @@ class Results:
     def receive(self, report: pytest.TestReport) -> None:
         if self._is_worker:
             return
-        for label, text in report.cvaudit:  # type: ignore[attr-defined]
+        for label, text in report.cvaudit:
             if text is None:
                 self._unscored += 1
             else:
@@ -174,7 +174,7 @@ class Results:
             lines += review.doubts(collection.ranked)
             yield from lines[:_MOST_LINES]
             if len(lines) > _MOST_LINES:
-                yield f"… and {len(lines) - _MOST_LINES:,} more. --cvaudit-html PATH lists them all."
+                yield f"… and {len(lines) - _MOST_LINES:,} more, which --cvaudit-html lists."
             yield f"Audited {collection.tally}"
         if self._unscored:
             yield f"No score was seen in {counted(self._unscored, 'test')}."

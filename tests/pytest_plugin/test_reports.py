@@ -1,0 +1,94 @@
+import json
+
+import pytest
+
+LOOKS = """\
+    from sklearn.neighbors import KNeighborsClassifier
+    A, B, a, b = train_test_split(*make_classification(200, 8, random_state=0), random_state=0)
+    @pytest.mark.parametrize("k", [1, 25])
+    def test_model(k): KNeighborsClassifier(k).fit(A, a).score(B, b)
+    """
+
+
+def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project.path / "step.md"))
+    project.write(
+        test_audits="""\
+            X, y = make_classification(200, 5, random_state=0)
+            def test_sound(audit):
+                audit(GaussianNB(), X, y).assert_score(at_least=0.6)
+                audit(LogisticRegression(), X, y).assert_beats()
+            def test_gate(audit): audit(GaussianNB(), X, y).assert_score(at_least=0.9999)
+            def test_leaky(audit): audit(GaussianNB(), np.c_[X, y], y)
+            """
+    )
+
+    result = project.run("--cvaudit-html=r.html", "--cvaudit-sarif=r.sarif")
+
+    assert result.failures.keys() == {"test_gate", "test_leaky"}
+    assert "than required" in result.failures["test_gate"]
+    assert "cvaudit: target-proxy" in result.failures["test_leaky"]
+    assert "Audited 4 tests: 1 failed, 3 passed." in result.outlines
+    assert "test_sound (audit 2)" in (project.path / "r.html").read_text()
+    [run] = json.loads((project.path / "r.sarif").read_text())["runs"]
+    assert "target-proxy" in {each["ruleId"] for each in run["results"]}
+    result.stdout.fnmatch_lines(["::* file=test_audits.py,*title=cvaudit%3A target-proxy::*"])
+    assert "target-proxy" in (project.path / "step.md").read_text()
+
+
+@pytest.mark.parametrize("records", [False, True])
+def test_tests_record_looks_only_if_told_to(project, ledger_path, records):
+    project.write(f"max_models = 1\nrecord_tests = {str(records).lower()}", test_looks=LOOKS)
+
+    result = project.run("--cvaudit")
+
+    assert ledger_path.exists() == records
+    reuse = {"test_model[25]": "cvaudit: test-reuse at test_looks.py:5"}
+    assert result.leaks == (reuse if records else {})
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "message"),
+    [
+        ("fail_no = 1", ["--cvaudit"], "*no key 'fail_no'*fail_on*"),
+        ("", ["--cvaudit-html=."], "*it is a folder*"),
+        ("", ["--cvaudit-html=r", "--cvaudit-json=r"], "*Two reports would go to r*"),
+    ],
+)
+def test_bad_settings_stop_the_run_before_any_test(pytester, settings, arguments, message):
+    pytester.makepyprojecttoml(f"[tool.cvaudit]\n{settings}")
+
+    result = pytester.runpytest_subprocess(*arguments)
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines([message])
+
+
+def test_unused_the_plugin_imports_nothing_and_says_nothing(pytester):
+    pytester.makepyfile(
+        """
+        import sys
+        def test_idle():
+            "Only the words @pytest.mark.cvaudit are here."
+            roots = {name.partition(".")[0] for name in sys.modules}
+            assert "pytest_cvaudit" in roots
+            assert not roots & {"numpy", "pandas", "sklearn", "cvaudit"}
+        """
+    )
+
+    result = pytester.runpytest_subprocess("-q")
+
+    result.assert_outcomes(passed=1)
+    assert "cvaudit" not in result.stdout.str()
+
+
+def test_a_broken_test_module_is_reported_as_without_tracing(pytester):
+    pytester.makepyfile(test_syntax="def f(:", test_import="x = 1\nimport no_such_module")
+
+    plain, traced = (pytester.runpytest_subprocess("-q", *flag) for flag in ([], ["--cvaudit"]))
+
+    def errors(result):
+        return [line for line in result.outlines if line.startswith(("E ", "ERROR", "test_"))]
+
+    assert errors(traced) == errors(plain) != []
