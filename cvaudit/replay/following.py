@@ -30,9 +30,9 @@ def rows_given(
         return sampled(call.operands[0], inputs[0].ids, count)
     by_change = sorted(inputs, key=lambda each: each.ids is each.written)
     for each in by_change:
-        if same_rows(each.written, written) and not _reorders(call):
-            if each.ids is None or len(each.ids) == count:
-                return each.ids
+        fits = each.ids is None or len(each.ids) == count
+        if fits and same_rows(each.written, written) and not _reorders(call):
+            return each.ids
     if any(each.ids is None for each in inputs) or not inputs:
         return None
     known: list[Any] = [each.ids for each in inputs]
@@ -50,9 +50,10 @@ def rows_given(
         if is_polars(key, "Expr"):
             key = source.lazy().select(key).collect().to_series().fill_null(False)
         key = key if isinstance(key, slice) else np.asarray(key)
-        if isinstance(key, slice) or key.dtype.kind in "biu":
-            if call.node.name != "loc" or getattr(key, "dtype", None) == np.dtype(bool):
-                return ids[key] if count_of(ids[key]) == count else None
+        is_by_label = call.node.name == "loc"
+        kinds = "b" if is_by_label else "biu"
+        if not is_by_label if isinstance(key, slice) else key.dtype.kind in kinds:
+            return ids[key] if count_of(ids[key]) == count else None
     return None
 
 

@@ -14,7 +14,6 @@ from cvaudit.replay.tape import Node, Ref, Tape, refs_in
 from cvaudit.rewrite import Site
 from cvaudit.trace import Data, Model, Prediction, Score, Step, Trial, same_rows
 
-
 _MOST_APPENDED = 2_000
 
 

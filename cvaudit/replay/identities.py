@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cvaudit.replay.tape import Ref
-from cvaudit.trace.values import is_interned
+from cvaudit.trace.values import CONTAINERS, is_interned
 
 SCALARS = (int, float, complex, str, bytes, type(None), np.generic, range, date, timedelta)
 _SAMPLED = 200
@@ -37,14 +37,14 @@ class Identities:
             return None
         if (just := self._expressions.get(expression)) and just[0] == key:  # type: ignore[arg-type]
             return just[1]
-        if type(expression) is ast.Name and (named := self._names.get(expression.id)):
-            if named[0] is value or (type(named[0]) is type(value) and named[0] == value):
-                return named[1]
+        named = self._names.get(expression.id) if type(expression) is ast.Name else None
+        if named and (named[0] is value or (type(named[0]) is type(value) and named[0] == value)):
+            return named[1]
         if known := self._watched.get(key) or self._numbers.get(key):
             return known[1]
-        if listed := self._lists.get(key):
+        if type(value) in CONTAINERS and (listed := self._lists.get(key)):
             kind, count, sample, ref = listed
-            if kind is type(value) and count == len(value):
+            if count == len(value) and type(value) is kind:
                 return ref if all(map(is_, sample, _sample_of(value))) else None
         return None
 
@@ -53,7 +53,7 @@ class Identities:
         if issubclass(kind, SCALARS):
             if value is not None and not is_interned(value):
                 self._numbers[key] = value, ref
-        elif kind in (list, tuple, dict, set, frozenset):
+        elif kind in CONTAINERS:
             # These take no weak reference, and are known by their items.
             self._lists.pop(key, None)
             if is_plain(value) and (value or kind is not tuple):
@@ -71,6 +71,9 @@ class Identities:
             self._expressions.pop(expression, None)
         else:
             self._expressions[expression] = id(value), ref
+
+    def last(self, expression: ast.AST) -> Ref | None:
+        return self._expressions.get(expression, (0, None))[1]
 
     def bind(self, name: str, value: Any, ref: Ref) -> None:
         if issubclass(type(value), SCALARS):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 
 from cvaudit.errors import NotApplicable
 from cvaudit.replay.formulas import rebuilt
@@ -101,7 +102,15 @@ class Machine:
         self._values: dict[Ref, Any] = {}
         self._cells = 0
 
-    def load(self, nodes: Iterable[Node], leaves: dict[Ref, Any], rows: dict[Ref, Rows]) -> None:
+    def load(
+        self,
+        nodes: Iterable[Node],
+        leaves: dict[Ref, Any],
+        rows: dict[Ref, Rows],
+        settings: dict[str, Any],
+    ) -> None:
+        """Take in more of the tape. `settings` are scikit-learn's, as the program left them."""
+        sklearn.set_config(**settings)
         self._values |= leaves
         self.rows |= rows
         for ref in leaves:
@@ -126,10 +135,10 @@ class Machine:
     def _missing(self, ref: Ref) -> list[Node]:
         found, waiting = {}, [ref]
         while waiting:
-            if (ref := waiting.pop()) not in self._values:
-                if (node := self.makers[ref]).number not in found:
-                    found[node.number] = node
-                    waiting += node.inputs
+            ref = waiting.pop()
+            if ref not in self._values and (node := self.makers[ref]).number not in found:
+                found[node.number] = node
+                waiting += node.inputs
         return [found[number] for number in sorted(found)]
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
 from cvaudit.replay import formulas
@@ -28,7 +28,7 @@ _GENERATORS = (np.random.Generator, np.random.RandomState)
 _FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, np.ufunc, type)
 
 
-class Unrecordable(Exception):  # noqa: N818
+class Unrecordable(Exception):
     """An operand cannot go on the tape. The message is a clause that says why."""
 
 
@@ -59,6 +59,8 @@ class Operands:
             return self._container(value, expression, depth)
         if kind is FunctionType and not library_of(value.__module__):
             return self.formula(value, depth)
+        if kind.__name__ == "LazyFrame":
+            raise Unrecordable("its lazy frame would read the file again")
         if issubclass(kind, Iterator):
             raise Unrecordable("it reads from an iterator, which cannot be copied")
         if issubclass(kind, (*_FUNCTIONS, ModuleType)) and not self._may_run(value):

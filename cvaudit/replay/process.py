@@ -7,11 +7,12 @@ import pickle
 import subprocess
 import sys
 import tempfile
-
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
+
+import sklearn
 
 from cvaudit.errors import NotApplicable
 from cvaudit.measure.budget import Budget
@@ -43,7 +44,7 @@ class Worker(ExitStack):
         leaves = {ref: values[ref].content for ref in refs if values[ref].maker is None}
         rows = {ref: found for ref in refs if (found := graph.rows(ref)) is not None}
         if new:
-            self.ask(Machine.load, new, leaves, rows)
+            self.ask(Machine.load, new, leaves, rows, sklearn.get_config())
         self._sent_nodes.update(node.number for node in new)
         self._sent_values |= refs
 
@@ -70,7 +71,7 @@ class Worker(ExitStack):
             [sys.executable, "-P", "-m", "cvaudit.replay.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=None if os.environ.get("RPDEBUG") else subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             cwd=folder,
             env={**os.environ, "TMPDIR": folder, "PYTHONPATH": _python_path()},
         )

@@ -18,8 +18,8 @@ from cvaudit.trace import is_pandas
 
 TRAINING = "cvaudit: is a training row"
 _COUNTS = ("size", "count", "nunique", "sum")
-_REDUCTIONS = ("mean", "median", "std", "var", "min", "max", "sum", "count", "quantile", "mode")
-_REDUCTIONS += ("value_counts", "nunique", "sem", "skew")
+_REDUCTIONS = {"mean", "median", "std", "var", "min", "max", "sum", "count", "quantile", "mode"}
+_REDUCTIONS |= {"value_counts", "nunique", "sem", "skew"}
 # These give a column's values new ones in the same order, and flatten out beyond its range.
 _MONOTONE = {"rank", "rankdata", "winsorize", "quantile_transform", "power_transform"}
 _AFFINE = {"zscore", "scale", "minmax_scale", "robust_scale", "maxabs_scale", "normalize", "whiten"}
@@ -48,8 +48,10 @@ def applied(whole: Call, training: Call, is_train: Array | None) -> Any:
             return first.fill_null(getattr(teacher, how)())
         levels = getattr(teacher, how)()
         return first.with_columns(c.fill_null(levels[c.name][0]) for c in first if c.null_count())
+    if name in ("apply", "transform") and not whole.keywords.get("axis"):
+        name = getattr(function, "__name__", name)
     if name in _MONOTONE | _AFFINE and not is_grouped:
-        return _by_curve(whole, training)
+        return _by_curve(whole, training, is_affine=name in _AFFINE)
     raise cannot_apply(whole)
 
 
@@ -122,7 +124,7 @@ def _by_group(whole: Call, training: Call) -> Any:
     return by_group.reset_index(drop=True).reindex(codes.to_numpy()).set_axis(codes.index)
 
 
-def _by_curve(whole: Call, training: Call) -> Any:
+def _by_curve(whole: Call, training: Call, *, is_affine: bool) -> Any:
     """Read each column's mapping off what the call does to the training rows."""
     at = 0 if whole.node.kind == "method" else 1
     before, after, values = (
@@ -134,7 +136,7 @@ def _by_curve(whole: Call, training: Call) -> Any:
         is_known = np.isfinite(x) & np.isfinite(y)
         knots, first = np.unique(x[is_known], return_index=True)
         levels = y[is_known][first]
-        if whole.node.name in _MONOTONE and len(knots):
+        if not is_affine and len(knots):
             mapped[:, column] = np.interp(values[:, column], knots, levels)
         elif len(knots):
             slope = (levels[-1] - levels[0]) / (knots[-1] - knots[0]) if len(knots) > 1 else 1.0

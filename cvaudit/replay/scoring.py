@@ -161,7 +161,8 @@ def _of_pair(rerun: Rerun, node: Node) -> Scored:
     truth, guess = (as_numpy(decoded(each, rerun.get)) for each in (target.truth, target.guess))
     refs = [each for each in (target.guess, target.truth) if type(each) is Ref]
     tables = [ref for ref in refs if ref in rerun.machine.rows]
-    if order.is_redrawn and target.guess not in tables:
+    tables = [ref for ref in tables if rerun.ids(ref) is not None or target.is_pooled]
+    if order.is_redrawn and not tables:
         raise NotApplicable(f"the repaired rows could not be followed to line {node.line}")
     is_moved = tables and rerun.ids(tables[0]) is not rerun.machine.rows[tables[0]].ids
     ids = rerun.known_ids(tables[0], node) if is_moved else target.rows

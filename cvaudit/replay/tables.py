@@ -28,7 +28,7 @@ def count_of(value: Any, axis: int = 0) -> int | None:
 def taken(value: Any, positions: Array, axis: int = 0) -> Any:
     if is_polars(value, "LazyFrame"):
         return value.collect()[positions].lazy()
-    if sparse.issparse(value):
+    if hasattr(value, "tocsr"):
         return value.tocsr()[:, positions] if axis else value.tocsr()[positions]
     if axis or isinstance(value, pd.Index):
         return value.take(positions, axis=axis)
@@ -58,7 +58,7 @@ def without_columns(value: Any, positions: list[int], *, keeps_places: bool) -> 
     """Drop columns, or make them constant where something may count on their being there."""
     is_kept = ~np.isin(np.arange(value.shape[1]), positions)
     keeps_places = keeps_places or not is_kept.any()
-    if sparse.issparse(value):
+    if hasattr(value, "tocsr"):
         return value.multiply(is_kept).tocsr() if keeps_places else value.tocsr()[:, is_kept]
     if not keeps_places:
         return value.loc[:, is_kept] if is_pandas(value) else value[:, np.flatnonzero(is_kept)]

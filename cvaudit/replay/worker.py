@@ -6,11 +6,13 @@ import os
 import pickle
 import queue
 import sys
+import textwrap
 import threading
 import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
+_LONGEST_CAUSE = 200
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT
 _CHANGES = {"os.remove", "os.rename", "os.mkdir", "os.rmdir", "os.truncate", "shutil.rmtree"}
 _OUTWARD = {"socket.connect", "socket.sendto", "os.system", "os.exec", "sqlite3.connect"}
@@ -43,11 +45,7 @@ def main() -> None:
             except NotApplicable as why:
                 answer = pickle.dumps(why)
             except Exception as error:
-                if os.environ.get("RPDEBUG"):
-                    import traceback
-
-                    traceback.print_exc()
-                cause = cause_of(error).rstrip(".")
+                cause = textwrap.shorten(cause_of(error), _LONGEST_CAUSE).rstrip(".")
                 answer = pickle.dumps(NotApplicable(f"the replay failed ({cause})"))
             answers.write(answer)
             answers.flush()

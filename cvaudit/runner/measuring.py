@@ -134,10 +134,6 @@ class _Workshop:
                     self.budget.require(0)
                     self._results[key] = work()
             except NotApplicable as why:
-                import os, traceback
-
-                if os.environ.get("RPDEBUG"):
-                    traceback.print_exc()
                 self._results[key] = why
         if isinstance(self._results[key], NotApplicable):
             raise self._results[key]

@@ -80,7 +80,9 @@ class Chosen:
             raise NotApplicable(f"the choice went by {metric.label}, and the score is another")
         gap = effect.reported - effect.repaired
         # The scores of one model on many splits are listed as their mean, but the best is quoted.
-        reported = effect.reported if len(self.entry.scores) == len(self.scores) > 1 else self.entry.value
+        reported = (
+            effect.reported if len(self.entry.scores) == len(self.scores) > 1 else self.entry.value
+        )
         effect = replace(effect, reported=reported, repaired=reported - gap)
         effect = judged(effect, metric, "less the winner's optimism, which is approximate")
         own = self.entry.estimate

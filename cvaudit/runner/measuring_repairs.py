@@ -16,7 +16,8 @@ from cvaudit.records.flow import Lesson
 from cvaudit.replay import marking
 from cvaudit.replay.graph import Graph
 from cvaudit.replay.orders import Order
-from cvaudit.runner import evidence, measuring_splits as splits
+from cvaudit.runner import evidence
+from cvaudit.runner import measuring_splits as splits
 from cvaudit.runner.findings import Examined
 from cvaudit.runner.lessons import named_columns
 from cvaudit.runner.places import location
@@ -95,7 +96,9 @@ class Repairs:
             return []
         is_selection = finding.kind == "feature-selection"
         seen = [each for each in seen if (each.role == "selection") == is_selection]
-        places = {each.location for each in self.examined.examination.findings if self._is_traced(each)}
+        places = {
+            each.location for each in self.examined.examination.findings if self._is_traced(each)
+        }
         own = [each for each in seen if each.at.location == finding.location]
         loose = [each for each in seen if each.at.location not in places]
         while joined := [each for each in loose if any(_go_together(each, o) for o in own)]:
@@ -186,7 +189,7 @@ class Repairs:
         return splits.redrawn(orders, ids, self._classes(ids))
 
     def _without_copies(self, finding: Finding, orders: list[Order]) -> list[Order]:
-        """Score real rows only. Training may keep the rows that were made from its own real ones."""
+        """Score real rows only. Training may keep the rows made from its own real ones."""
         ids, sources = self.examined.ids, finding.marked()["sources"]
         if not np.isin(splits.rows_of(orders), ids).all():
             raise NotApplicable("the table is too large for all its copies to be traced")

@@ -85,7 +85,7 @@ class Replayed:
             if not is_own or 2 * len(answer.rows) < len(order.test):
                 raise NotApplicable("the repaired replay did not score the rows that it should")
         design = after = self.entry.layout.design
-        place = self._positions
+        place: Any = self._positions
         if any(each.is_redrawn for each in orders):
             ids = np.unique(np.concatenate([each.rows for each in answers]))
             after, place = _design(ids, repairs, design), partial(np.searchsorted, ids)
@@ -144,15 +144,17 @@ class Replayed:
         ]
 
     def _on_own_scale(self, answers: list[Scored]) -> list[Scored]:
-        """Undo what a repair did to the labels' units, as when they are scaled with the features."""
+        """Undo what a repair did to the labels' units, if they are scaled with the features."""
         found = []
         for at, answer in enumerate(answers):
             written = self._written[min(at, len(self._written) - 1)]
             own = np.isin(written.rows, answer.rows)
             old, new = written.truth, answer.truth
             if old is not None and new is not None and new.dtype.kind == "f" and new.ndim == 1:
-                if same_rows(written.rows[own], answer.rows) and not np.allclose(old[own], new):
-                    answer = self._rescaled(answer, old[own])
+                is_moved = same_rows(written.rows[own], answer.rows) and not np.allclose(
+                    old[own], new
+                )
+                answer = self._rescaled(answer, old[own]) if is_moved else answer
             found.append(answer)
         return found
 

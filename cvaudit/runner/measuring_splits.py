@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ def by_time(orders: Sequence[Order], values: pd.Series[Any]) -> list[Order]:
     ends = [round(len(ids) - size * at) for at in range(count, -1, -1)]
     sides = [
         (np.flatnonzero(ranks < start), np.flatnonzero((ranks >= start) & (ranks < end)))
-        for start, end in zip(ends, ends[1:], strict=False)
+        for start, end in pairwise(ends)
     ]
     return _laid(orders, ids, sides)
 

@@ -40,7 +40,7 @@ class PatientWatcher:
 
     @property
     def tape(self) -> Tape | None:
-        return self._recorder and self._recorder.tape
+        return self._recorder.tape if self._recorder else None
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
         if not self._is_ready():

@@ -54,6 +54,8 @@ def changed_by(op: Operation) -> list[Any] | None:
         return None
     if _OUTWARD_NAMES.match(name) or _OUTWARD_MODULES.search(op.module) or _reads_frame(op):
         return None
+    if name == "pipe":
+        return None  # It only calls a function, whose own operations are seen.
     changed = [op.keywords["out"]] if op.keywords.get("out") is not None else []
     if receiver is not None and (
         (is_estimator and name in _FITS | _CONFIGURES)

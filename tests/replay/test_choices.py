@@ -19,7 +19,8 @@ Xa, Xb, ya, yb = train_test_split(X, y, test_size=100, random_state=0)
     [
         "score = search.fit(X, y).best_score_",
         "score = cross_val_score(search.fit(X, y).best_estimator_, X, y, cv=cv).mean()",
-        "means = [cross_val_score(KNeighborsRegressor(k), X, y, cv=cv).mean() for k in range(2, 12)]\n"
+        "models = [KNeighborsRegressor(k) for k in range(2, 12)]\n"
+        "means = [cross_val_score(each, X, y, cv=cv).mean() for each in models]\n"
         "score = means[np.argmax(means)]",
     ],
 )
@@ -31,7 +32,8 @@ def test_a_leak_before_a_search_is_repaired_for_every_candidate(quick):
     start = "grid = range(2, 12)\nX = df[COLUMNS]\n"
     report, _ = quick.audited(
         start + "X = StandardScaler().fit_transform(X)\n"
-        "score = GridSearchCV(KNeighborsRegressor(), {'n_neighbors': grid}, cv=cv).fit(X, df.y).best_score_"
+        "search = GridSearchCV(KNeighborsRegressor(), {'n_neighbors': grid}, cv=cv)\n"
+        "score = search.fit(X, df.y).best_score_"
     )
     sound = quick.plain(
         start + "model = make_pipeline(StandardScaler(), KNeighborsRegressor())\n"
@@ -83,16 +85,21 @@ def test_the_luckiest_split_is_set_against_the_mean_of_all(quick):
             scores.append(r2_score(b.y, Ridge().fit(a[COLUMNS], a.y).predict(b[COLUMNS])))
     """
     quick.check(
-        "test-reuse", script + "    score = scores[np.argmax(scores)]", script + "    score = np.mean(scores)"
+        "test-reuse",
+        script + "    score = scores[np.argmax(scores)]",
+        script + "    score = np.mean(scores)",
     )
 
 
-@pytest.mark.parametrize("scoring", ["model.score(Xb, yb)", "accuracy_score(yb, model.predict(Xb))"])
+@pytest.mark.parametrize(
+    "scoring", ["model.score(Xb, yb)", "accuracy_score(yb, model.predict(Xb))"]
+)
 def test_stopping_on_the_test_set_is_measured_round_by_round(quick, scoring):
     pytest.importorskip("xgboost")
     finding, score = quick.leak(
         GUESSING + "from xgboost import XGBClassifier\n"
-        "model = XGBClassifier(n_estimators=30, early_stopping_rounds=30, eval_metric='error', n_jobs=1)\n"
+        "model = XGBClassifier(n_estimators=30, early_stopping_rounds=30, "
+        "eval_metric='error', n_jobs=1)\n"
         "model.fit(Xa, ya, eval_set=[(Xb, yb)], verbose=False)\n"
         f"score = {scoring}",
         "test-reuse",

@@ -84,7 +84,8 @@ STATISTICS = {
         "X = (df[COLUMNS] / train[COLUMNS].abs().mean()).assign(k=df.label)",
     ),
     "clipping": (
-        "low, high = df.a.quantile(0.1), df.a.quantile(0.9)\nX = df[['a']].clip(low, high).assign(b=df.b / 20)",
+        "low, high = df.a.quantile(0.1), df.a.quantile(0.9)\n"
+        "X = df[['a']].clip(low, high).assign(b=df.b / 20)",
         "X = df[['a']].clip(*np.percentile(train.a, [10, 90])).assign(b=df.b / 20)",
     ),
     "zscore": ("X = stats.zscore(df[COLUMNS].to_numpy())", STANDARD),
@@ -98,6 +99,12 @@ STATISTICS = {
         "X = df[COLUMNS].copy()\nfor name in COLUMNS:\n    X[name] = X[name] / X[name].std()",
         "X = df[COLUMNS] / train[COLUMNS].std()",
     ),
+    "a library's function": ("X = df[COLUMNS].apply(stats.zscore)", STANDARD),
+    "assign": (
+        "X = df[['a', 'b']].assign(b=lambda d: d.b / d.b.std())",
+        "X = df[['a', 'b']].assign(b=df.b / train.b.std())",
+    ),
+    "pipe": ("X = df[COLUMNS].pipe(lambda d: (d - d.mean()) / d.std())", STANDARD),
     "grouped transform": (
         "X = df[['a']].assign(g=df.gappy.fillna(df.groupby('kind').gappy.transform('mean')))",
         BY_KIND,
@@ -118,7 +125,8 @@ STATISTICS = {
         "X = df[['a']].assign(r=np.interp(df.b, np.sort(train.b), shares))",
     ),
     "through a file": (
-        "(df[COLUMNS] / df[COLUMNS].std()).to_parquet('x.parquet')\nX = pd.read_parquet('x.parquet')",
+        "(df[COLUMNS] / df[COLUMNS].std()).to_parquet('x.parquet')\n"
+        "X = pd.read_parquet('x.parquet')",
         "X = df[COLUMNS] / train[COLUMNS].std()",
     ),
 }
@@ -189,7 +197,8 @@ RANKINGS = {
     "X = W.to_numpy()[:, np.argsort(r)[-4:]]",
     "comprehension": "r = W.corrwith(df.y).abs()\nbar = r.nlargest(4).min()\n"
     "keep = [name for name in W.columns if r[name] >= bar]\nX = W[keep]",
-    "sorted": "r = W.corrwith(df.y).abs().to_dict()\nX = W[sorted(r, key=lambda name: -r[name])[:4]]",
+    "sorted": "r = W.corrwith(df.y).abs().to_dict()\n"
+    "X = W[sorted(r, key=lambda name: -r[name])[:4]]",
 }
 
 
@@ -199,7 +208,10 @@ def test_a_ranking_of_columns_is_made_again(quick, leaky):
     quick.check("feature-selection", WIDE + cross_validated(leaky), WIDE + by_fold(sound))
 
 
-PIPELINE = f"model = make_pipeline(StandardScaler(), {KNN})\nX, y = df[COLUMNS].to_numpy(), df.y.to_numpy()\n"
+PIPELINE = f"""
+model = make_pipeline(StandardScaler(), {KNN})
+X, y = df[COLUMNS].to_numpy(), df.y.to_numpy()
+"""
 SCALED = f"model = {KNN}\nX, y = StandardScaler().fit_transform(df[COLUMNS]), df.y.to_numpy()\n"
 VALIDATIONS = {
     "one split": """

@@ -9,7 +9,8 @@ random = np.random.default_rng(0)
 subject = np.repeat(np.arange(30), 8)
 visits = pd.DataFrame(random.normal(size=(30, 3))[subject] + random.normal(0, 0.1, (240, 3)))
 visits.columns = COLUMNS
-visits.assign(subject=subject, sick=random.integers(2, size=30)[subject]).to_csv("v.csv", index=False)
+visits = visits.assign(subject=subject, sick=random.integers(2, size=30)[subject])
+visits.to_csv("v.csv", index=False)
 visits = pd.read_csv("v.csv")
 X, y, model = visits[COLUMNS], visits.sick, KNeighborsClassifier()
 """
@@ -28,7 +29,8 @@ def test_smote_moves_inside_the_split(quick):
         start + "score = cross_val_score(KNeighborsClassifier(), Xs, ys, cv=cv).mean()",
         start + "from imblearn.pipeline import make_pipeline\n"
         "folds = [(a[a < len(y)], b[b < len(y)]) for a, b in cv.split(Xs)]\n"
-        "score = cross_val_score(make_pipeline(sampler, KNeighborsClassifier()), X, y, cv=folds).mean()",
+        "model = make_pipeline(sampler, KNeighborsClassifier())\n"
+        "score = cross_val_score(model, X, y, cv=folds).mean()",
     )
 
 
@@ -94,11 +96,34 @@ def test_a_group_leak_is_split_again_by_entity(quick, leaky, sound):
     assert effect.inflation > 0.1
 
 
+def test_under_sampling_moves_inside_the_split(quick):
+    pytest.importorskip("imblearn")
+    start = """
+        from imblearn.under_sampling import RandomUnderSampler
+        sampler, X, y = RandomUnderSampler(random_state=0), df[["a"]], df.label
+        Xs, ys = sampler.fit_resample(X, y)
+        a, b = train_test_split(np.arange(len(ys)), random_state=0)
+    """
+    leaky = """
+        model = KNeighborsClassifier().fit(Xs.iloc[a], ys.iloc[a])
+        score = f1_score(ys.iloc[b], model.predict(Xs.iloc[b]))
+    """
+    # A quarter of the rows that were left out join the evaluation rows.
+    sound = """
+        left = np.random.default_rng(0).permutation(np.setdiff1d(df.index, Xs.index))
+        test = df.index.isin([*Xs.index[b], *left[: len(left) // 4]])
+        model = KNeighborsClassifier().fit(*sampler.fit_resample(X[~test], y[~test]))
+        score = f1_score(y[test], model.predict(X[test]))
+    """
+    quick.check("resampling", start + leaky, start + sound)
+
+
 def test_a_shuffled_series_is_split_again_by_time(quick):
     start = """
         walk = np.random.default_rng(0).normal(size=(400, 2)).cumsum(axis=0)
         days = pd.date_range("2020-01-01", periods=400)
-        pd.DataFrame({"date": days, "x": walk[:, 0], "z": np.arange(400) ** 0.5, "y": walk[:, 1]}).to_csv("w.csv", index=False)
+        columns = {"date": days, "x": walk[:, 0], "z": np.arange(400) ** 0.5, "y": walk[:, 1]}
+        pd.DataFrame(columns).to_csv("w.csv", index=False)
         series = pd.read_csv("w.csv", parse_dates=["date"])
         a, b = train_test_split(series, random_state=0, shuffle=SHUFFLE)
         guess = KNeighborsRegressor().fit(a[["x", "z"]], a.y).predict(b[["x", "z"]])
@@ -126,7 +151,10 @@ def test_a_training_score_is_set_against_a_held_out_one(quick):
 
 @pytest.mark.parametrize(
     ("kind", "column"),
-    [("target-proxy", "df.y * 2 + df.c / 1000"), ("temporal", "df.y.rolling(3, 1, center=True).mean()")],
+    [
+        ("target-proxy", "df.y * 2 + df.c / 1000"),
+        ("temporal", "df.y.rolling(3, 1, center=True).mean()"),
+    ],
 )
 @pytest.mark.parametrize("features", ["df[{}]", "df[{}].to_numpy()"])
 def test_a_telltale_column_is_dropped(quick, kind, column, features):

@@ -1,9 +1,10 @@
 """Measuring leaves no mark, and gives no effect that it cannot stand behind."""
 
-import os
 import subprocess
+from pathlib import Path
 
 import pytest
+import sklearn
 
 from cvaudit.measure import budget
 from cvaudit.replay import operands, recorder
@@ -43,7 +44,7 @@ def workers(monkeypatch):
 def assert_all_gone(workers):
     [(process, folder)] = workers
     assert process.poll() is not None
-    assert not os.path.exists(folder)
+    assert not Path(folder).exists()
 
 
 def test_a_script_that_appends_a_line_has_appended_exactly_one(scripts, workers, capfd):
@@ -135,6 +136,17 @@ def test_an_unseeded_model_is_measured_within_its_noise(quick):
     assert finding.effect.repaired == pytest.approx(score, abs=0.05)
 
 
+def test_the_worker_has_the_scripts_scikit_learn_settings(scripts):
+    with sklearn.config_context():
+        finding, score = scripts.leak(
+            "import sklearn\nsklearn.set_config(transform_output='pandas')\n"
+            + LEAKY.replace(", X,", ", X[['a', 'b']],"),
+            "preprocessing",
+        )
+
+    assert finding.effect.reported == pytest.approx(score)
+
+
 def test_an_unseeded_split_and_forest_are_replayed_exactly(quick):
     finding, score = quick.leak(
         """
@@ -151,8 +163,10 @@ def test_an_unseeded_split_and_forest_are_replayed_exactly(quick):
 @pytest.mark.parametrize(
     "choice",
     [
-        "keep = []\nfor name in COLUMNS:\n    if abs(df[name].corr(df.y)) > 0.3:\n        keep.append(name)",
-        "keep = []\nfor name in df[COLUMNS].corrwith(df.y).nlargest(2).index:\n    keep.append(name)",
+        "keep = []\nfor name in COLUMNS:\n"
+        "    if abs(df[name].corr(df.y)) > 0.3:\n        keep.append(name)",
+        "keep = []\nfor name in df[COLUMNS].corrwith(df.y).nlargest(2).index:\n"
+        "    keep.append(name)",
     ],
 )
 def test_control_flow_that_a_leaked_value_decided_gives_no_effect(quick, choice):
