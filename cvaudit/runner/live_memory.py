@@ -5,10 +5,10 @@ from __future__ import annotations
 import gc
 from collections import deque
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 from cvaudit.replay.recorder import Recorder
+from cvaudit.replay.tape import Ref
 from cvaudit.runner.live import Part
 from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data
@@ -160,7 +160,6 @@ class LiveRecorder(Recorder):
     def checkpoint(self) -> None:
         tape = self.tape
         self._mark = len(tape.nodes), len(tape.values), tape.size
-        self._earlier = dict(self._unfitted), dict(self._saved)
 
     def rewind(self) -> None:
         """Cut the tape back, so that the last test has as much room on it as the first."""
@@ -168,14 +167,15 @@ class LiveRecorder(Recorder):
         if (len(tape.nodes), len(tape.values)) == (nodes, values):
             return
         del tape.nodes[nodes:], tape.remarks[nodes:], tape.values[values:]
-        scored_by = {score: node for score, node in tape.scored_by.items() if node < nodes}
-        fold_scores = {s: folds for s, folds in tape.fold_scores.items() if s in scored_by}
-        self.tape = replace(
-            tape, scored_by=scored_by, fold_scores=fold_scores, size=size, is_full=False
-        )
-        self._unfitted, self._saved = dict(self._earlier[0]), dict(self._earlier[1])
-        self._counted.clear()
-        # Each entry of each of these tables ends in a value's number.
-        for table in vars(self._known).values():
-            for key in [key for key, entry in table.copy().items() if entry[-1] >= values]:
-                table.pop(key, None)
+        tape.scored_by = {score: node for score, node in tape.scored_by.items() if node < nodes}
+        tape.fold_scores = {s: each for s, each in tape.fold_scores.items() if s in tape.scored_by}
+        tape.size, tape.is_full = size, False
+        # The numbers will be given out again, so nothing may go on using them.
+        for table in (*vars(self.scribe).values(), *vars(self.scribe.known).values()):
+            if type(table) is set:
+                table.clear()
+            elif type(table) is dict:
+                for key, entry in table.copy().items():
+                    held = entry if type(entry) is tuple else (entry,)
+                    if any(type(each) is Ref and each >= values for each in (key, *held)):
+                        table.pop(key, None)
