@@ -84,10 +84,11 @@ class Recorder:
     def _is_recording(self) -> bool:
         tape = self.tape
         tape.is_full = len(tape.nodes) >= MOST_NODES or tape.size > MOST_BYTES
+        # `keyrefs` is a snapshot, which other threads cannot disturb.
+        running = (self._drafts.get(op) for each in self._drafts.keyrefs() if (op := each()))
         # A formula is replayed whole, with the call that it was handed to.
         return not tape.is_full and not any(
-            each.operands.has_formula and each.node.name != "assign"
-            for each in self._drafts.values()
+            each and each.operands.has_formula and each.node.name != "assign" for each in running
         )
 
     def _missed(self, op: Operation, error: Exception) -> None:

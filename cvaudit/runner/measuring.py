@@ -18,7 +18,7 @@ from cvaudit.replay.graph import Graph
 from cvaudit.replay.process import Worker
 from cvaudit.replay.tape import Tape
 from cvaudit.runner.estimates import Entry
-from cvaudit.runner.findings import Findings
+from cvaudit.runner.findings import Examined, Findings
 from cvaudit.runner.measuring_choices import KINDS, Chosen
 from cvaudit.runner.measuring_repairs import Repairs
 from cvaudit.runner.measuring_scores import Measured, Replayed
@@ -63,6 +63,8 @@ class _Workshop:
                 return replace(finding, effect=self._without(entry, [finding]).effect)
             except NotApplicable as why:
                 reasons.append(str(why))
+        if not any(_own(finding, each) for each in self.found.examined):
+            return unmeasured(finding, "the predictions of earlier looks are not kept")
         return unmeasured(finding, [*reasons, "no score that it touches could be read"][0])
 
     def repair_all(self, leaks: list[Finding]) -> Repaired | None:
@@ -70,7 +72,7 @@ class _Workshop:
         scores = [entry for each in leaks for entry in self._flattered_by(each)]
         scores.sort(key=lambda e: (e.validation.standing == "final", *_preference(e)), reverse=True)
         for entry in list(dict.fromkeys(scores))[:_MOST_TRIES]:
-            inside = [each for each in leaks if _own(each, entry)]
+            inside = [each for each in leaks if _own(each, entry.examined)]
             inside.sort(key=lambda each: each.kind in KINDS)
             chosen = inside if self._works(entry, inside) else []
             for each in inside if not chosen else ():
@@ -84,7 +86,7 @@ class _Workshop:
         """Give the scores that a leak touches, the likeliest to be quoted first."""
         found: dict[Any, Entry] = {}
         for entry in sorted(self.entries, key=_preference):
-            if _own(finding, entry):
+            if _own(finding, entry.examined):
                 key = entry.validation, entry.metric
                 # Of candidates that were set against each other, people quote the best.
                 is_rival = key in found and any(
@@ -105,7 +107,7 @@ class _Workshop:
 
     def _repaired(self, entry: Entry, findings: list[Finding]) -> Measured:
         assert entry.examined is not None
-        own = [each for finding in findings for each in _own(finding, entry)[:1]]
+        own = [each for finding in findings for each in _own(finding, entry.examined)[:1]]
         known = Repairs(entry.examined, self.graph, self.found.board.sets)
         repairs = [known.of(each) for each in own if each.kind not in KINDS]
         choices = [
@@ -131,7 +133,6 @@ class _Workshop:
         if key not in self._results:
             try:
                 with attempt():
-                    self.budget.require(0)
                     self._results[key] = work()
             except NotApplicable as why:
                 self._results[key] = why
@@ -141,12 +142,11 @@ class _Workshop:
         return result
 
 
-def _own(finding: Finding, entry: Entry) -> list[Finding]:
+def _own(finding: Finding, examined: Examined | None) -> list[Finding]:
     """Give the same mistake, as it was found on the way to this score."""
-    assert entry.examined is not None
     return [
         each
-        for each in entry.examined.examination.findings
+        for each in (examined.examination.findings if examined else ())
         if (each.kind, each.location) == (finding.kind, finding.location)
         and each.severity != "info"
     ]

@@ -67,7 +67,8 @@ class Replayed:
         """Replay with these repairs, and with the choice among `rivals` made inside each split."""
         orders = self.orders
         if rivals:
-            self.budget.require(self.seconds * len(orders) * len(rivals))
+            # Nesting beside other repairs must leave time to measure each of those alone.
+            self.budget.require(self.seconds * len(orders) * len(rivals) * (1 + len(repairs)))
             numbers = {each.node for each in (*rivals, orders[0].target)}
             nodes = self.graph.tape.slice_of(numbers)
             self.worker.load(nodes)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from cvaudit.measure.budget import Budget
+
 SEARCH = """
 X, y = df[COLUMNS].to_numpy() / [1, 20, 300], df.y.to_numpy()
 search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": range(2, 12)}, cv=cv)
@@ -26,6 +28,20 @@ Xa, Xb, ya, yb = train_test_split(X, y, test_size=100, random_state=0)
 )
 def test_an_unnested_search_is_nested(quick, leaky):
     quick.check("tuning-bias", SEARCH + leaky, NESTED)
+
+
+def test_a_search_that_there_is_no_time_to_nest_gets_its_optimism(quick, monkeypatch):
+    monkeypatch.setattr(Budget, "after", classmethod(lambda cls, _: cls(0.0)))
+    finding, score = quick.leak(SEARCH + "score = search.fit(X, y).best_score_", "tuning-bias")
+    expected = quick.plain(
+        SEARCH + "results = pd.DataFrame(search.fit(X, y).cv_results_).filter(like='split')\n"
+        "picks = {name: results.drop(columns=name).mean(axis=1).idxmax() for name in results}\n"
+        "score = np.mean([results.loc[pick, name] for name, pick in picks.items()])"
+    )
+
+    assert finding.effect.reported == pytest.approx(score)
+    assert finding.effect.repaired == pytest.approx(expected)
+    assert "approximate" in finding.effect.method
 
 
 def test_a_leak_before_a_search_is_repaired_for_every_candidate(quick):
