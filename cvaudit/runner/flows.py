@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.records.flow import Feature, Flow, Lesson, RowChange, Selection
+from cvaudit.rewrite import Site
 from cvaudit.runner.lessons import named_columns, spread_out
 from cvaudit.runner.places import stop
 from cvaudit.runner.row_sets import RowSets
@@ -19,6 +20,7 @@ from cvaudit.wording import listed
 
 _FILLS = {"bfill", "backfill", "interpolate", "backward_fill", "fill_null"}
 _UNEVEN = 1.25
+_NEARBY = 3
 
 
 def flow_of(
@@ -30,17 +32,7 @@ def flow_of(
 ) -> Flow:
     last = validation.outcomes[-1]
     model, score = last.trial.model, last.score
-    cut = last.trial.prediction.features.cut or last.trial.cut or model.features.cut or model.site
-    # The training rows are often taken a line or two before the evaluation rows.
-    if any(each.trained_on for each in validation.splits) and last.trial.cut is None:
-        cut = last.trial.prediction.features.cut or model.site
-    elif (
-        model.whole is None
-        and (first := model.features.cut)
-        and first.unit is cut.unit
-        and 0 < cut.line - first.line <= 3
-    ):
-        cut = first
+    cut = _cut(validation)
     is_in_sample = validation.is_training_score
     shared = [
         each.test.ids[each.train.holds(each.test.ids)]
@@ -63,6 +55,22 @@ def flow_of(
         features=tuple(_features(validation, sets)),
         selections=selections,
     )
+
+
+def _cut(validation: Validation) -> Site:
+    """Give the place where the rows were split."""
+    trial = validation.outcomes[-1].trial
+    tested, trained = trial.prediction.features.cut or trial.cut, trial.model.features.cut
+    overlaps = any(each.trained_on for each in validation.splits)
+    if overlaps and trial.model.is_continued:
+        return trial.model.site
+    if tested is None:
+        return trial.model.site if overlaps or trained is None else trained
+    if trained is None or trial.model.whole is not None or trained.unit is not tested.unit:
+        return tested
+    # Of two lines that take the two sides, the first splits, and the second makes any overlap.
+    lines = sorted((tested, trained), key=lambda site: site.line)
+    return lines[overlaps] if lines[1].line - lines[0].line <= _NEARBY else tested
 
 
 def _row_changes(

@@ -51,7 +51,6 @@ class LiveTracer(Tracer):
         return view
 
     def checkpoint(self) -> None:
-        self._loosen_indexes()
         self._earlier = dict(self.tags.known), dict(self.notes), _copied(self.control)
         self._earlier_numbers = _nested_copy(self.numbers)
         self.sources.checkpoint()
@@ -62,19 +61,12 @@ class LiveTracer(Tracer):
         self.notes, self.control = dict(notes), _copied(control)
         self.numbers = _nested_copy(self._earlier_numbers)
         self.handed_out.clear()
-        self._loosen_indexes()
         self._forget_scores(known)
         if self._is_outlived(known):
             # Such as a table in a cache, which a later test may use.
             self.checkpoint()
         else:
             self.sources.rewind()
-
-    def _loosen_indexes(self) -> None:
-        """A frame's index would be kept alive by its own tag."""
-        for key, data in self.tags.known.copy().items():
-            if id(data.row_labels) == key:
-                self.tags.set(data.row_labels, data.but(row_labels=None))
 
     def _forget_scores(self, known: dict[int, Data]) -> None:
         """A score counts for the test that computed it, and would keep its own number alive."""

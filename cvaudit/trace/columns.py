@@ -14,6 +14,7 @@ from cvaudit.trace.alignment import align, moved
 from cvaudit.trace.lineage import NOTHING, WIDE, Data, Influence, Lineage, Origin, join
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.rows import EQUALITY
+from cvaudit.trace.sources import Source
 from cvaudit.trace.summaries import of_the_past, summary_source
 from cvaudit.trace.values import is_pandas, names_of, present_in, shape_of, width_of
 
@@ -24,6 +25,7 @@ _EXTREMES = {"min", "max", "amin", "amax", "nanmin", "nanmax"}
 
 def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
     """Follow an operation that works row by row, such as `a - b` or `fillna`."""
+    count = len(op.tracer.sources.all)
     known = [(value, data) for value in values if (data := op.data(value)) is not None]
     if not known:
         return None
@@ -49,6 +51,8 @@ def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
     merged = _merged([*aligned, *others], names_of(result), width_of(result, max(axis, 0)))
     if axis < 0 and shape:
         merged = _merged([*aligned, *others], None, shape[0])
+    if op.name == "Add" and _adds_noise(op, base, op.tracer.sources.all[count:]):
+        merged = _without_statistics(merged)
     is_equality = op.name in _EQUALITIES or (
         op.name == "BitAnd" and any(data.detail is EQUALITY for data in aligned)
     )
@@ -157,6 +161,22 @@ def within_rows(data: Data) -> Data:
 
 def exact(origins: Iterable[Origin]) -> frozenset[Origin]:
     return frozenset(origin for origin in origins if origin.exact)
+
+
+def _adds_noise(op: Operation, base: Data, new: list[Source]) -> bool:
+    """Whether a simulation is still drawing its data, so that nothing has been learned yet."""
+    if not new or base.rows is None or not len(base.rows):
+        return False
+    source = op.tracer.sources.of(int(base.rows[0]))
+    return source.kind in ("generated", "blank") and not source.settled
+
+
+def _without_statistics(data: Data) -> Data:
+    def kept(influences: frozenset[Influence]) -> frozenset[Influence]:
+        return frozenset(each for each in influences if each.step.kind != "statistic")
+
+    columns = data.each(lambda column: column._replace(influences=kept(column.influences)))
+    return columns.but(shared=kept(data.shared))
 
 
 def _axis_in(result: Any, value: Any, data: Data) -> int | None:

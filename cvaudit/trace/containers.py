@@ -53,7 +53,7 @@ def follow(op: Operation) -> bool:
         data = op.data(op.receiver)
         by = Data(columns=(join(each.whole for each in op.returns),)) if op.returns else None
         return op.give(data and choosing.ranked(op, Data(), by or data), op.receiver)
-    if op.name == "index":
+    if op.name == "index" and isinstance(op.arg(0), float):
         choosing.picked(op, choosing.ranked(op, op.data(op.receiver) or Data()))
     if op.name in ("values", "items") or (op.kind == "call" and op.name == "index"):
         return op.give(op.data(op.receiver))

@@ -8,11 +8,14 @@ import ast
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from cvaudit.rewrite.sites import Site
 from cvaudit.trace.lineage import Data, Influence
-from cvaudit.trace.syntax import Surroundings
+from cvaudit.trace.syntax import Surroundings, literals_in
 
 _RETURNED = object()
+_MOST_UNPACKED = 10_000
 
 
 class Control:
@@ -21,12 +24,24 @@ class Control:
         self._tests: dict[ast.AST, dict[Site, frozenset[Influence]]] = {}
         self._governed: dict[str, frozenset[Influence]] = {}
         self.yields: dict[ast.AST, list[tuple[Any, Data]]] = {}
+        self.unpacked: dict[tuple[type, float], Data] = {}
         self.loops: dict[ast.AST, Data] = {}
 
     def remember(self, site: Site, around: Surroundings, value: Any, data: Data) -> None:
         places = (around.statement, *around.targets, *[_RETURNED][: around.is_returned])
         for place in places:
             self._values.setdefault(place, {})[site] = value, data
+
+    def unpack(self, site: Site, values: Any, data: Data) -> None:
+        """Know a few statistics by their values, since iterating over them makes new objects."""
+        if len(self.unpacked) > _MOST_UNPACKED:
+            self.unpacked.clear()
+        for value, column in zip(values, data.spread(len(values)), strict=True):
+            is_literal = type(value) is float and value in literals_in(site.unit)
+            if isinstance(value, float | np.floating) and not is_literal:
+                self.unpacked[type(value), float(value)] = Data(
+                    columns=(column,), shared=data.shared
+                )
 
     def visible(self, around: Surroundings) -> dict[int, Data]:
         """Give the remembered values that an operation here may be handed, by their ids."""

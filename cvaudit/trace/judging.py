@@ -12,13 +12,14 @@ import numpy as np
 from cvaudit.records import Array
 from cvaudit.rewrite import current_calls
 from cvaudit.trace.alignment import offset
-from cvaudit.trace.lineage import Data, Influence, Lineage, Origin, Step, statistic
+from cvaudit.trace.lineage import Data, Influence, Lineage, Origin, Step, join, statistic
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.scores import Model, Prediction, Score, Trial
 from cvaudit.trace.values import as_numpy, digest, distinct, is_pandas, same_rows, shape_of
 
 _CONTRASTS = {"Sub", "Eq", "NotEq", "sub", "eq", "ne", "subtract", "equal", "not_equal", "isclose"}
 _MOST_VALUES = 8
+_MOST_NARROWED = 4
 _MOST_SCORES = 50_000
 
 
@@ -107,19 +108,28 @@ def narrowed(op: Operation, data: Data, positions: Any, rows: Array) -> Lineage:
     if len(own) == len(column.predictions) == 1:
         column = column._replace(predictions=frozenset([replace(own[0], rows=rows)]))
     found = scores_in(data)
-    if len(found) != 1 or found[0].metric or not _has_trained_rows(op, whole := found[0]):
+    is_narrowed = [
+        not each.metric
+        and len(each.trials) == 1
+        and data.rows is not None
+        and len(each.rows) == len(data.rows)
+        and _has_trained_rows(op, each)
+        for each in found[:_MOST_NARROWED]
+    ]
+    if not found or not all(is_narrowed) or len(found) > _MOST_NARROWED:
         return column
-    if data.rows is None or len(whole.rows) != len(data.rows) or len(whole.trials) > 1:
-        return column
+    return join((value_of(_part_of(op, each, positions)) or data).whole for each in found)
+
+
+def _part_of(op: Operation, whole: Score, positions: Any) -> Score | None:
     truth, guess = (
         None if each is None else each[positions] for each in (whole.truth, whole.guess)
     )
     trial = replace(whole.trials[0], rows=whole.rows[positions], truth=truth, cut=op.site)
     digested = whole.guess_digest if guess is None else digest(guess)
-    made = record(
+    return record(
         op, trial.rows, [trial], truth=truth, guess=guess, guess_digest=digested, is_reported=False
     )
-    return (value_of(made) or data).whole
 
 
 def _has_trained_rows(op: Operation, made: Score) -> bool:

@@ -156,6 +156,10 @@ class Operation:
             if self._visible is None:
                 self._visible = self.tracer.control.visible(self.around)
             data = self._visible.get(id(value))
+            if data is None and isinstance(value, float | np.floating):
+                data = self.tracer.control.unpacked.get((type(value), float(value)))
+        elif data is None and type(value) is np.ndarray and value.base is not None:
+            data = self.tracer.viewed(self, value)
         if data is not None:
             self.concerned = True
             if is_pandas(value):

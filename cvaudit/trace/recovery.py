@@ -60,6 +60,31 @@ def handed_out(op: Operation, value: Any) -> Data | None:
     return None
 
 
+def item_of(view: Array, whole: Data | None) -> Data | None:
+    """Describe what iterating over an array, or unpacking it, gave: a view along its first axis."""
+    owner = view.base
+    if whole is None or type(owner) is not np.ndarray or owner.ndim < 2:
+        return None
+    if whole.rows is None:
+        return whole if whole.influences else None
+    axis = next(
+        (
+            a
+            for a in (0, 1)
+            if view.shape == owner.shape[:a] + owner.shape[a + 1 :]
+            and view.strides == owner.strides[:a] + owner.strides[a + 1 :]
+        ),
+        None,
+    )
+    if axis is None or whole.axis < 0 or not owner.strides[axis]:
+        return None
+    at = (view.ctypes.data - owner.ctypes.data) // owner.strides[axis]
+    if axis == whole.axis:
+        return whole.but(rows=whole.rows[at : at + 1], axis=-1)
+    own = whole.spread(owner.shape[axis])[at] if owner.ndim == 2 else whole.whole
+    return whole.but(columns=(own,), axis=whole.axis - (axis < whole.axis))
+
+
 def realigned(op: Operation, value: Any, data: Data) -> Data:
     """Describe a pandas object whose index or columns are no longer those of `data`."""
     assert data.rows is not None

@@ -10,6 +10,8 @@ from cvaudit.trace.lineage import Data, Lineage, Summary
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.sources import Source
 
+_NEARLY_ALL = 0.9
+
 
 def summary(op: Operation, of: Data, member_of: Array) -> Data:
     """Number the rows of the result, which has one for each group of the rows `of`."""
@@ -39,12 +41,9 @@ def handed_back(op: Operation, table: Data, rows: Array, positions: Array) -> Da
     members = members[~members.index.duplicated()]
     own = members.reindex(rows[positions >= 0]).to_numpy(float)
     given = table.rows[positions[positions >= 0]] - source.start
-    first_rows = members.index.to_series().groupby(members.to_numpy()).min()
-    known = ~np.isnan(own)
-    is_earlier = (
-        first_rows.reindex(given[known]).to_numpy() < first_rows.reindex(own[known]).to_numpy()
-    )
-    return table.each(of_the_past) if known.any() and is_earlier.mean() > 0.9 else table
+    known = own >= 0
+    is_anothers = known.any() and np.mean(given[known] != own[known]) > _NEARLY_ALL
+    return table.each(of_the_past) if is_anothers else table
 
 
 def of_the_past(column: Lineage) -> Lineage:

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
-from cvaudit.rewrite.sites import Site
+from cvaudit.rewrite.sites import Site, Unit
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.Module)
@@ -38,6 +39,7 @@ class Surroundings:
     targets: tuple[str, ...]
     is_assigned: bool
     is_returned: bool
+    is_unpacked: bool
     yielded_by: ast.AST | None
     mentions: tuple[str, ...]
     condition: ast.AST | None
@@ -71,6 +73,7 @@ def surroundings(site: Site) -> Surroundings:
         targets=tuple(_bound_by(statement)),
         is_assigned=gives_outcome and isinstance(statement, ast.Assign | ast.AnnAssign),
         is_returned=gives_outcome and isinstance(statement, ast.Return | ast.Lambda),
+        is_unpacked=_is_unpacked(site.node, path[1]),
         yielded_by=path[1]
         if isinstance(path[1], ast.GeneratorExp) and path[1].elt is site.node
         else None,
@@ -82,10 +85,17 @@ def surroundings(site: Site) -> Surroundings:
     )
 
 
+@lru_cache(maxsize=64)
+def literals_in(unit: Unit) -> frozenset[float]:
+    constants = (node.value for node in unit.parents if isinstance(node, ast.Constant))
+    return frozenset(value for value in constants if type(value) is float)
+
+
 def text_of(node: ast.AST | None) -> str:
     """Give an expression as the user might have typed it, if it is short enough to quote."""
     text = ast.unparse(node) if node is not None else ""
-    return text if len(text) <= _LONGEST_TEXT and "\n" not in text else ""
+    is_typed = "@py_" not in text  # pytest's rewriting of assertions makes such names.
+    return text if is_typed and len(text) <= _LONGEST_TEXT and "\n" not in text else ""
 
 
 def subject_of(site: Site) -> str:
@@ -106,6 +116,17 @@ def _ancestors(site: Site) -> Iterator[ast.AST]:
     while node is not None:
         yield node
         node = site.unit.parents.get(node)
+
+
+def _is_unpacked(node: ast.AST, parent: ast.AST) -> bool:
+    if isinstance(parent, ast.Assign):
+        return parent.value is node and isinstance(parent.targets[0], ast.Tuple | ast.List)
+    if isinstance(parent, ast.comprehension | ast.For):
+        return parent.iter is node
+    return isinstance(parent, ast.Starred | ast.Return) or (
+        isinstance(parent, ast.Call)
+        and _name_of(parent.func) in ("zip", "enumerate", "tuple", "list")
+    )
 
 
 def _tests_of(node: ast.AST | None) -> list[ast.expr]:

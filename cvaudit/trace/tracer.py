@@ -33,6 +33,7 @@ _LARGE = 50_000
 _CALLBACK_RUNS = 40
 _MOST_RETURNS = 5_000
 _MOST_PREDICTIONS = 50
+_MOST_UNPACKED = 500
 _SAME_SCALARS = 200
 
 
@@ -93,6 +94,9 @@ class Tracer:
             if self._is_routine(site, given):
                 return False
             choosing.remember_number(op, given)
+        if around.is_unpacked and given.rows is None and given.influences and is_array(result):
+            if result.shape[1:] == () and len(result) <= _MOST_UNPACKED:
+                self.control.unpack(site, result, given)
         if (items := self.control.yields.get(around.yielded_by)) is not None:  # type: ignore[arg-type]
             items += [(None if is_array(result) else result, given)][: len(items) < _MOST_RETURNS]
         if around.condition is not None:
@@ -128,7 +132,7 @@ class Tracer:
             data = data.but(row_labels=value.index, names=names)
         elif (names := names_of(value)) is not None:
             data = data.but(names=names, row_labels=None)
-        elif isinstance(value, np.ndarray):
+        elif isinstance(value, np.ndarray | pd.Index):
             data = data.but(names=None, row_labels=None)
         self.tags.set(value, data)
         op.concerned = True
@@ -145,6 +149,10 @@ class Tracer:
 
     def recovered(self, op: Operation, value: Any) -> Data | None:
         data = recovery.handed_out(op, value)
+        return None if data is None else self.label(op, value, data)
+
+    def viewed(self, op: Operation, value: Array) -> Data | None:
+        data = recovery.item_of(value, self.tags.get(value.base))
         return None if data is None else self.label(op, value, data)
 
     def recognise(self, source: Source) -> None:
@@ -172,6 +180,8 @@ class Tracer:
 
     def _are_plain(self, values: list[Any]) -> bool:
         known = self.tags.known
+        if self.control.unpacked and any(type(value) is float for value in values):
+            return False
         return all(
             (type(value) in _PLAIN or type(value).__name__ == "builtin_function_or_method")
             and id(value) not in known
@@ -193,7 +203,11 @@ class Tracer:
         caller = next((call for call in reversed(callers) if call.library), None)
         if caller is None:
             return True
-        if op.around.is_returned and callers[-1] is caller and len(caller.returns) < _MOST_RETURNS:
+        # Any part of a sort key may decide the order, as in `(row.score, -row.size)`.
+        is_returned = op.around.is_returned or (
+            "key" in caller.keywords and given.rows is None and op.kind != "call"
+        )
+        if is_returned and callers[-1] is caller and len(caller.returns) < _MOST_RETURNS:
             caller.returns.append(given)
         if not isinstance(caller.memo, recovery.Callbacks) or caller.memo.is_tireless:
             return True

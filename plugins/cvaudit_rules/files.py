@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,17 @@ def load(op: Operation, place: Any, value: Any = None) -> bool:
     elif trace.is_array(value):
         loaded(op, value)
     return True
+
+
+def query(op: Operation, sql: str) -> bool:
+    """Follow a read from a database. It may order, join and compute, so its rows are new ones."""
+    tables = [data for word in re.findall(r"\w+", sql) if (data := saved_at(op, ("sql", word)))]
+    if not trace.is_array(op.result) or not tables:
+        return load(op, ("sql", sql))
+    is_whole = re.fullmatch(r"(?i)\s*(select\s+\*\s+from\s+)?\w+\s*;?\s*", sql)
+    if is_whole:
+        return op.give(trace.by_name(tables[0], op.result))
+    return op.give(trace.derived(op, op.result, tables) if len(op.result) else None)
 
 
 def saved_at(op: Operation, place: Any) -> Data | None:

@@ -235,6 +235,13 @@ def _product(op: Operation, left: Any, right: Any = None) -> bool:
     first, second = op.data(left), op.data(right)
     datas = [data for data in (first, second) if data is not None]
     shape = trace.shape_of(op.result)
+    is_batched = min(len(trace.shape_of(left)), len(trace.shape_of(right))) > 2
+    if op.name == "einsum":
+        inputs, _, output = op.args[0].replace(" ", "").partition("->")
+        is_batched = all(each[:1] == output[:1] for each in inputs.split(","))
+    if first is not None and (is_batched or op.name == "outer"):
+        # Each row only meets itself.
+        return op.give(first.uniform(trace.join(data.whole for data in datas)))
     if second is not None and second.axis < 0 and (first is None or not op.is_table(first)):
         first, second = second, first
     outer = first if first and first.rows is not None and first.axis <= 0 else None
@@ -290,6 +297,8 @@ def _labels_in(learned: trace.Influence, features: trace.Lineage) -> frozenset[t
     if learned.step.kind == "model":
         return learned.read
     reaches = {origin[:2]: origin.reach for origin in features.origins}
+    if learned.step.name != "weighted rows" and not any(o[:2] in reaches for o in learned.read):
+        return frozenset()
     return frozenset(o for o in learned.read if o[:2] not in reaches or o.reach > reaches[o[:2]])
 
 

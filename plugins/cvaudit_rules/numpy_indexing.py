@@ -91,7 +91,7 @@ def is_lookup(op: Operation, data: Data, key: Data, part: Any) -> bool:
     if key.rows is None or key.detail is trace.POSITIONS or _is_mask(part):
         return False
     if key.detail is trace.POINTERS:
-        return True
+        return len(data.columns) == 1 or np.ndim(part) > 1
     if not (op.is_table(key) or key.whole.predictions) or not len(key.rows):
         return False
     assert data.rows is not None

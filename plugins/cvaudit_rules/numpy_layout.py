@@ -53,8 +53,15 @@ def follow(op: Operation, first: Any, rest: list[Any], data: Data) -> bool:
             )
         if data.axis < 0 or not shape:
             return op.give(data)
-        if len(shape) == 1:
-            return op.give(data.uniform(data.whole).but(rows=data.rows.repeat(shape[0] // count)))
+        times, rest_of = divmod(shape[0], count)
+        width = op.tracer.sources.of(int(data.rows[0])).width
+        is_variants = len(shape) > 1 and np.prod(shape[1:]) == width > 1
+        if not rest_of and data.axis < 2 and (len(shape) == 1 or is_variants):
+            rows = np.tile(data.rows, times) if data.axis else data.rows.repeat(times)
+            flat = data.uniform(data.whole).but(rows=rows, axis=0)
+            return op.give(
+                trace.with_row_step(op, flat, "repeat", data.rows) if is_variants else flat
+            )
         return op.give(trace.derived(op, op.result, [data]))
     if name in ("split", "array_split", "vsplit") and op.keywords.get("axis", 0) == 0:
         for part, rows in zip(op.result, np.array_split(np.arange(count), rest[0]), strict=True):

@@ -1,5 +1,6 @@
 """Rules for pandas' functions and methods."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _REHEARSED |= {"nsmallest", "take"}
 _ROW_METHODS = _REHEARSED | {"sort_index", "query", "drop", "reindex", "truncate", "xs", "asfreq"}
 _ROW_METHODS |= {"filter", "select_dtypes", "align", "repeat", "explode", "first", "last"}
 _CALLERS = {"apply", "map", "applymap", "transform", "agg", "aggregate", "pipe", "assign", "filter"}
+_MOST_UNPACKED = 500
 _RESHAPES = {"melt", "pivot", "stack", "unstack", "wide_to_long", "json_normalize"}
 
 
@@ -100,7 +102,9 @@ def _operator(op: Operation) -> bool:
         sums = [i for i in total.influences - own.influences if i.step.name.endswith("sum")]
         if any(i.step.kind == "window" for i in sums) and total.origins == own.origins:
             # A running total less the current row holds only earlier rows.
-            return op.give(trace.moved(datas[0], -1))
+            is_summary = trace.summary_source(op, datas[0]) is not None
+            earlier = datas[0].each(trace.of_the_past) if is_summary else datas[0]
+            return op.give(trace.moved(earlier, -1))
     return False
 
 
@@ -158,10 +162,7 @@ def _of_index(op: Operation, data: Data) -> bool:
 def _function(op: Operation) -> bool:
     name, first = op.name, op.arg(0, "data", "x", "objs", "arg", "values", "filepath_or_buffer")
     if name.startswith("read_"):
-        if name.startswith("read_sql") and isinstance(first, str):
-            saved = [word for word in first.split() if ("file", ("sql", word)) in op.tracer.notes]
-            first = ("sql", saved[0]) if saved else first
-        return files.load(op, first)
+        return files.query(op, str(first)) if name.startswith("read_sql") else files.load(op, first)
     if name in ("DataFrame", "Series", "from_records", "from_dict", "from_spmatrix"):
         return joins.construct(op, first)
     if name == "concat":
@@ -188,6 +189,14 @@ def _function(op: Operation) -> bool:
 def _method(op: Operation, table: Any, data: Data) -> bool:
     name, result = op.name, op.result
     if name in _SAME:
+        if (
+            name in ("to_dict", "items", "tolist", "to_list")
+            and data.rows is None
+            and table.ndim == 1
+        ):
+            op.tracer.control.unpack(
+                op.site, table.tolist()[:_MOST_UNPACKED], data.uniform(data.whole)
+            )
         if name == "to_dict" or (name == "items" and data.rows is not None and table.ndim == 2):
             return op.give(data.but(rows=None).each(lambda c: c._replace(origins=frozenset())))
         return op.give(
@@ -270,13 +279,7 @@ def _relabelled(op: Operation, table: Any, data: Data) -> Data:
     """Follow a method that keeps the rows, and moves or expands columns by name."""
     names = trace.names_of(op.result)
     if op.name == "eval" and data.names is not None:
-        read = [name for name in data.names if str(name) in op.args[0].split("=")[-1]]
-        own = trace.join([trace.NOTHING, *data.named(read)])
-        return (
-            data.uniform(own)
-            if names is None
-            else data.but(columns=tuple(data.named(list(names), own)))
-        )
+        return _evaluated(op, data)
     if names is None:
         return (
             data.uniform(data.named(op.args[:1])[0])
@@ -289,6 +292,23 @@ def _relabelled(op: Operation, table: Any, data: Data) -> Data:
         own = [trace.NOTHING] * (len(names) - 1) + [data.whole]
         return data.but(columns=tuple(own)) if table.ndim == 1 else data
     return data.but(columns=tuple(data.named(list(names), trace.NOTHING)) or (trace.NOTHING,))
+
+
+def _evaluated(op: Operation, data: Data) -> Data:
+    """Follow `eval`, whose lines may each assign a column."""
+    known = dict(zip(data.names, data.spread(len(data.names)), strict=True))
+    own = trace.NOTHING
+    for line in op.arg(0, "expr").strip().splitlines():
+        target, formula = re.fullmatch(r"\s*(?:`?(.+?)`?\s*(?<![<>!=])=(?!=))?(.*)", line).groups()  # type: ignore[union-attr]
+        words = {"".join(found) for found in re.findall(r"`(.+?)`|(\w+)", formula)}
+        own = trace.join([trace.NOTHING, *(known[word] for word in words & known.keys())])
+        known[target] = own = own._replace(made=op.site)
+    names = trace.names_of(op.result)
+    return (
+        data.uniform(own)
+        if names is None
+        else data.but(columns=tuple(known.get(n, own) for n in names))
+    )
 
 
 def _elementwise(op: Operation, table: Any, data: Data) -> bool:

@@ -100,7 +100,9 @@ def follows_rows(op: Operation, data: Data, name: str) -> bool:
         if op.keywords.get("freq") is not None:
             return op.give(trace.window(op, data, -min(lags)))
         moved = reductions.slide(op, data, max(lags), -min(lags), name)
-    elif name in reductions.RUNNING or (name == "first" and op.name == "transform"):
+    elif name == "first" and op.name == "transform":
+        moved = trace.window(op, data, -1, name)
+    elif name in reductions.RUNNING:
         moved = reductions.slide(op, data, 1, 0, name) if op.is_table(data) else data
     elif name in ("bfill", "backfill", "interpolate"):
         moved = _filled_from_later(op, data, name)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit import trace
 from cvaudit.trace import Data, Lineage, Operation
+from cvaudit_rules import reductions
 from cvaudit_rules.rehearsal import rehearse
 
 _FEW_PARTS = 3
@@ -126,7 +127,11 @@ def merge(op: Operation) -> bool:
     how = op.keywords.get("how", "left" if op.name in ("join", "merge_asof") else "inner")
     pairs = None
     is_summary = trace.summary_source(op, op.data(right)) is not None
-    if is_summary or not (how == "left" and len(op.result) == len(left)):
+    if (
+        is_summary
+        or _are_of_one_source(op, left, right)
+        or not (how == "left" and len(op.result) == len(left))
+    ):
         call = pd.DataFrame.join if op.name == "join" else getattr(pd, op.name)
         options = {key: value for key, value in op.keywords.items() if value is not right}
         pairs = rehearse(call, _numbered(left, LEFT), _numbered(right, RIGHT), *rest, **options)
@@ -165,7 +170,7 @@ def joined(
             assert base.rows is not None
             rows = base.rows[lefts.astype(int)]
             base = base.but(rows=rows)
-            given = trace.handed_back(op, other, rows, np.nan_to_num(rights, nan=-1).astype(int))
+            given = _as_received(op, other, rows, np.nan_to_num(rights, nan=-1).astype(int))
             if not _is_one_to_one(lefts):
                 base = trace.with_row_step(op, base, "copy", rows)
             elif other.rows is not None and _is_one_to_one(rights) and _are_peers(op, base, other):
@@ -193,6 +198,26 @@ def joined(
             known[name] = known[f"{name}{suffix or ''}"] = column
     columns = [known.get(name, trace.NOTHING) for name in trace.names_of(op.result)]
     return keeping_columns(op, base.but(columns=tuple(columns), names=None, detail=None))
+
+
+def _are_of_one_source(op: Operation, left: Any, right: Any) -> bool:
+    rows = [data.rows for value in (left, right) if (data := op.data(value)) and op.is_table(data)]
+    return len(rows) == 2 and len({op.tracer.sources.of(int(each[0])) for each in rows}) == 1  # type: ignore[index]
+
+
+def _as_received(op: Operation, table: Data, rows: Any, positions: Any) -> Data:
+    """Describe the joined table. Joined to other rows of its own source, it is a shift."""
+    found = positions >= 0
+    if table.rows is None or not found.any():
+        return table
+    theirs = table.rows[positions[found]]
+    if op.tracer.sources.of(int(theirs[0])) is not op.tracer.sources.of(int(rows[0])):
+        return trace.handed_back(op, table, rows, positions)
+    if np.mean(theirs == rows[found]) > 0.5:
+        return table
+    ahead = trace.offset(op, rows[found], theirs)
+    is_later = ahead is not None and ahead > 0 and not reductions.is_newest_first(op, table)
+    return trace.window(op, table, ahead if is_later and ahead else -1)
 
 
 def _numbered(table: Any, name: str) -> pd.DataFrame:

@@ -51,17 +51,19 @@ def build(op: Operation) -> bool:
     )
     if not own and isinstance(op.result, pl.Expr) and op.name != "lit":
         own = [op.result]
-    is_selector = op.name in ("col", "__call__", "exclude")
+    is_selector = isinstance(op.result, pl.Expr) and op.result.meta.is_column_selection()
     numbers = [value for value in op.args if isinstance(value, int)]
     options = {"size": numbers[0]} if numbers else {}
     options |= {key: value for key, value in op.keywords.items() if isinstance(value, int | str)}
     formula = Formula(
         op.name,
         op.site,
-        (op.result,) if is_selector and isinstance(op.result, pl.Expr) else tuple(own),
+        (op.result,) if is_selector else tuple(own),
         options,
         trace.NOTHING if is_selector else values,
-        values.influences if is_selector else frozenset(),
+        values.influences.union(*(getattr(each, "chosen_by", ()) for each in own))
+        if is_selector
+        else frozenset(),
         op.result,
     )
     return op.give(Data(detail=formula))
@@ -200,7 +202,9 @@ class Reader:
         elif name.startswith(("rolling", "ewm_")):
             ahead = (size - 1) // 2 if options.get("center") else 0
             behind, ahead = size - 1 - ahead, ahead - (options.get("closed") in ("left", "none"))
-        elif name in reductions.RUNNING or name == "first" or strategy == "forward":
+        elif name == "first":
+            return -1
+        elif name in reductions.RUNNING or strategy == "forward":
             behind, ahead = (0, 1) if options.get("reverse") else (1, 0)
         elif name in ("backward_fill", "interpolate") or strategy == "backward":
             behind, ahead = 0, reductions.FAR

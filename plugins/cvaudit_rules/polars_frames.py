@@ -130,12 +130,24 @@ def _method(op: Operation, table: Any, data: Data) -> bool:
             [trace.NOTHING, *expressions.outputs(replace(op, keywords={}), table, data)[0].values()]
         )
         op.tracer.handed_out.append(data)
-        grouped = Groups(
-            table, Grouping(data.uniform(own), names), expressions.codes_of(table, keys)
-        )
+        codes = expressions.codes_of(table, keys)
+        if name == "group_by_dynamic":
+            codes, names = _periods(op, table), ()
+        grouped = Groups(table, Grouping(data.uniform(own), names), codes)
         return op.give(data.but(detail=grouped))
     if name in ("join", "join_asof"):
         return _join(op, table, data)
+    if name == "partition_by" and data.rows is not None:
+        numbered = table.with_row_index(_ROW).partition_by(
+            *op.args, **{**op.keywords, "as_dict": False}
+        )
+        parts = result.values() if isinstance(result, dict) else result
+        for part, own in zip(parts, numbered, strict=True):
+            op.give(
+                trace.by_name(trace.take_rows(op, data, own[_ROW].to_numpy().astype(int)), part),
+                part,
+            )
+        return True
     if name == "vstack":
         return pandas_joins.concatenate(op, [table, op.args[0]], sideways=False)
     if name == "unique" and isinstance(table, pl.Series):
@@ -269,6 +281,14 @@ def _of_groups(op: Operation, data: Data) -> bool:
             columns=tuple(c.influenced(made.get(n, trace.NOTHING).influences) for n, c in pairs)
         )
     )
+
+
+def _periods(op: Operation, table: Any) -> Any:
+    numbered = table.with_row_index(_ROW).group_by_dynamic(*op.args, **op.keywords)
+    codes = np.full(len(table), -1)
+    for period, members in enumerate(numbered.agg(_ROW)[_ROW].to_list()):
+        codes[members] = period
+    return codes
 
 
 def _groups_of_rows(groups: Groups, summary: Any) -> Any:

@@ -97,8 +97,9 @@ def _order(op: Operation) -> bool:
     own = [op.data(value) for value in values]
     if isinstance(key, itemgetter) and isinstance(values[0], list | tuple | ItemsView):
         keys = [op.data(key(item)) for item in op.items(values[0])]
-    is_keyed = any(map(trace.scores_in, keys))
-    datas = [data for data in (*([] if is_keyed else own), *keys) if data is not None]
+    is_keyed = any(map(trace.scores_in, keys)) or hasattr(key, "__code__")
+    items = [data for data in own if not (is_keyed and trace.scores_in(data))]
+    datas = [data for data in (*items, *keys) if data is not None]
     if not datas:
         return True
     if len(values) == 1 and own[0] is not None and op.is_table(own[0]) and key is None:

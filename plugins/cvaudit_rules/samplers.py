@@ -4,6 +4,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Operation
+from cvaudit_rules import anatomy
 
 
 def follow(op: Operation) -> bool:
@@ -26,7 +27,13 @@ def follow(op: Operation) -> bool:
         rows = np.concatenate([features.rows, synthetic])
     else:
         rows = trace.by_content(op, new_X, X, features, any_twin=True).rows
-    name = type(op.receiver).__name__
+    leaves = list(anatomy.leaves_of(op.receiver))
+    name = next(type(leaf).__name__ for leaf in leaves if hasattr(type(leaf), "fit_resample"))
+    for each in anatomy.learners_of(op.receiver, has_labels=True):
+        read = labels.whole.origins if labels and each.is_supervised else frozenset()
+        role = "selection" if each.kind == "selector" else "value"
+        learned = trace.Influence(op.step(each.kind, each.name, features.rows), read, role, op.site)
+        features = trace.within_rows(features).influenced([learned])
     sampled = trace.with_row_step(op, features.but(rows=rows), "sampler", features.rows, name)
     op.give(sampled, new_X)
     return op.give(labels and labels.but(rows=rows, row_steps=sampled.row_steps), new_y)

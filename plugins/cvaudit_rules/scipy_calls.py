@@ -25,7 +25,8 @@ def after(op: Operation) -> bool:
         return True
     if op.module.startswith("scipy.optimize"):
         optimisers.note_search(op)
-    first = op.arg(0, "a", "x", "data", "input")
+    # A filter takes its coefficients first.
+    first = op.arg({"filtfilt": 2, "sosfiltfilt": 1}.get(op.name, 0), "a", "x", "data", "input")
     if (data := op.data(first)) is None or data.rows is None:
         return statistic(op)
     dimensions = max(1, len(trace.shape_of(first)))

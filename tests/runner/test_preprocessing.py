@@ -73,6 +73,47 @@ CASES = {
             return table - {{table.mean()||1}}  # here
         holdout(X.pipe(centred))
     """,
+    "unpacked quantiles": """
+        low, high = {{df||train}}.a.quantile([0.1, 0.9])  # here
+        holdout(df[["a"]].clip(low, high))
+    """,
+    "percentiles that a function returns": """
+        def limits(values):
+            low, high = np.percentile(values, [10, 90])  # here
+            return low, high
+        lowest, highest = limits({{df||train}}.a)
+        holdout(np.clip(df[["a"]].to_numpy(), lowest, highest))
+    """,
+    "unpacked rows of statistics": """
+        A = X.to_numpy()
+        low, high = np.percentile(A[{{:||train.index}}], [10, 90], axis=0)  # here
+        holdout((A - low) / (high - low))
+    """,
+    "a statistic that is kept as a Python number": """
+        limits = {name: float({{df||train}}[name].quantile(0.9)) for name in NUMBERS}  # here
+        for name, limit in limits.items():
+            df[name] = df[name].clip(upper=limit)
+        holdout(df[NUMBERS])
+    """,
+    "statistics that a loop goes through": """
+        for name, centre in {{df||train}}[NUMBERS].median().items():  # here
+            df[name] = df[name] - centre
+        holdout(df[NUMBERS])
+    """,
+    "statistics in a dict of pandas' making": """
+        for name, centre in {{df||train}}[NUMBERS].median().to_dict().items():  # here
+            df[name] = df[name] - centre
+        holdout(df[NUMBERS])
+    """,
+    "statistics that go through JSON": """
+        import json
+        kept = json.loads(json.dumps({"centre": {{df||train}}[NUMBERS].mean().to_dict()}))  # here
+        holdout(X - pd.Series(kept["centre"]))
+    """,
+    "a description": """
+        described = {{X||train[NUMBERS]}}.describe()  # here
+        holdout((X - described.loc["50%"]) / described.loc["std", "a"])
+    """,
     "quantile bins": """
         bins = {{pd.qcut(df.a, 4, labels=False)||pd.cut(df.a, [-9, 0, 9], labels=False)}}  # here
         holdout(bins.to_frame())

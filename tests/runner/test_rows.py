@@ -58,8 +58,8 @@ OVERLAPS = {
         LogisticRegression().fit(fit[NUMBERS], fit.y).score(held[NUMBERS], held.y)
     """,
     "two samples": """
-        fit = df.sample(frac=0.7, random_state=0)  # here
-        held = {{df.sample(frac=0.3, random_state=1)||df.drop(fit.index)}}
+        fit = df.sample(frac=0.7, random_state=0)
+        held = {{df.sample(frac=0.3, random_state=1)||df.drop(fit.index)}}  # here
         LogisticRegression().fit(fit[NUMBERS], fit.y).score(held[NUMBERS], held.y)
     """,
     "a second split with another seed": """
@@ -84,9 +84,9 @@ OVERLAPS = {
     "training that carries on across folds": """
         from sklearn.linear_model import SGDClassifier
         model = SGDClassifier(random_state=0)
-        for fit, held in KFold(3).split(X):  # here
+        for fit, held in KFold(3).split(X):
             {{||model = SGDClassifier(random_state=0)}}
-            model.partial_fit(X.iloc[fit], y[fit], classes=[0, 1])
+            model.partial_fit(X.iloc[fit], y[fit], classes=[0, 1])  # here
             model.score(X.iloc[held], y[held])
     """,
     "a query that reads rows again": """
