@@ -20,7 +20,7 @@ from cvaudit.records import Location
 from cvaudit.report import Report
 from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.dates import parse_dates
-from cvaudit.tables.read import find_column, read_table
+from cvaudit.tables.read import find_column, idle_options, read_table
 from cvaudit.tables.target import looks_like_classes
 from cvaudit.wording import counted, listed, option
 
@@ -39,9 +39,7 @@ def check_table(table: Path, config: Config, flags: dict[str, Any]) -> tuple[Rep
     }
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CvauditWarning)
-        reading = {name: flags[name] for name in ("date_order", "decimal", "sheet")}
-        frame = read_table(table, **reading)
-        test = flags["test"] and read_table(flags["test"], **reading)
+        frame, test = _read_tables(table, flags)
         notes = [str(each.message) for each in caught if each.category is CvauditWarning]
         caught.clear()
         carry_out = _audit if flags["predictions"] is None else _audit_predictions
@@ -49,6 +47,17 @@ def check_table(table: Path, config: Config, flags: dict[str, Any]) -> tuple[Rep
     messages = Counter(" ".join(str(each.message).split()) for each in caught)
     commonest = messages.most_common(_MOST_WARNINGS_SHOWN)
     return report, [f"While fitting: {text[:300]}" for text, _ in commonest]
+
+
+def _read_tables(table: Path, flags: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Read the table and any test set. A flag for one format passes over a file of another."""
+
+    def read(path: Path, other: Path | None) -> pd.DataFrame:
+        idle = idle_options(path) - idle_options(other or path)
+        reading = {"date_order", "decimal", "encoding", "sheet"} - idle
+        return read_table(path, **{name: flags[name] for name in reading})
+
+    return read(table, flags["test"]), flags["test"] and read(flags["test"], table)
 
 
 def _roles(frame: pd.DataFrame, flags: dict[str, Any]) -> dict[str, str]:

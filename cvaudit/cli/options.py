@@ -58,6 +58,7 @@ Exit status: 0 passed, 1 findings, 2 bad input, 3 the model crashed, 4 inconclus
 @click.option("--window", metavar="SPAN", help="How far back training reaches.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For 01/02/2020.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark.")
+@click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--claimed", type=float, metavar="SCORE", help="Explain somebody's score.")
 @click.option("--thorough", is_flag=True, help="Add curves and a permutation test; far slower.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -15,7 +14,7 @@ from cvaudit.cli.shared import FILE_FLAGS
 from cvaudit.errors import CvauditError, InputError
 from cvaudit.kinds import may_be_meant
 from cvaudit.report import check_writable
-from cvaudit.report.text import printable
+from cvaudit.report.text import printable, spelling_out
 from cvaudit.wording import listed, option, suggestion
 
 if TYPE_CHECKING:
@@ -68,7 +67,7 @@ class Outputs:
             print(report.github_annotations(), end="", file=to, flush=True)
             remarks += _add_step_summary(report)
         for remark in (*remarks, *map(str, failures[1:])):
-            print(printable(remark), file=sys.stderr, flush=True)
+            print(printable(remark), file=spelling_out(sys.stderr), flush=True)
         if failures:
             raise failures[0]
 
@@ -76,10 +75,7 @@ class Outputs:
 def console_on(stream: TextIO) -> Console:
     from rich.console import Console
 
-    # Reports hold characters such as ², which some terminals' encodings lack.
-    if isinstance(stream, io.TextIOWrapper):
-        stream.reconfigure(errors="replace")
-    return Console(file=stream)
+    return Console(file=spelling_out(stream))
 
 
 @contextmanager

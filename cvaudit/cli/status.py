@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from cvaudit.errors import CvauditError, FitError, ReuseError
-from cvaudit.report.text import printable
+from cvaudit.report.text import printable, spelling_out
 from cvaudit.wording import command_line_wording
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}
@@ -22,7 +22,7 @@ def exit_on_error() -> Iterator[None]:
         with command_line_wording():
             yield
     except CvauditError as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
+        click.echo(f"Error: {printable(str(error))}", file=spelling_out(sys.stderr))
         if isinstance(error, ReuseError):
             sys.exit(EXIT_STATUS["failed"])
         sys.exit(USER_CODE_CRASHED if isinstance(error, FitError) else BAD_INPUT)

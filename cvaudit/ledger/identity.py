@@ -37,7 +37,7 @@ def model_name(model: Any) -> str:
     steps = getattr(model, "steps", None)
     if not isinstance(steps, list):
         return type(model).__name__
-    return " → ".join(model_name(step) for _, step in steps if hasattr(step, "fit"))
+    return " > ".join(model_name(step) for _, step in steps if hasattr(step, "fit"))
 
 
 def is_dummy(model: Any) -> bool:

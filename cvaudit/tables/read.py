@@ -57,12 +57,11 @@ def read_table(
     InputError
         If the file is not one table with a header, is too large, or has ambiguous numbers.
     """
-    suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
         raise InputError(f"{option('decimal', decimal)} is not a decimal mark. Use '.' or ','.")
-    if sheet is not None and suffix not in _WORKBOOKS:
+    if sheet is not None and "sheet" in idle_options(path):
         raise InputError(f"{path.name} is not a workbook. Leave out {option('sheet', sheet)}.")
-    if encoding is not None and suffix in _WORKBOOKS | _PARQUET:
+    if encoding is not None and "encoding" in idle_options(path):
         raise InputError(f"{path.name} is not text. Leave out {option('encoding', encoding)}.")
     try:
         _require_file(path)
@@ -77,6 +76,14 @@ def read_table(
             _read_dates(table, name, date_order)
             _warn_of_respellings(name, table[name])
     return table
+
+
+def idle_options(path: Path) -> set[str]:
+    """Name the options of `read_table` that mean nothing for this file's format."""
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        return {"encoding"}
+    return {"encoding", "sheet"} if suffix in _PARQUET else {"sheet"}
 
 
 def find_column(table: pd.DataFrame, name: str, purpose: str) -> str:

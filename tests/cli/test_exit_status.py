@@ -130,3 +130,4 @@ def test_a_terminal_without_unicode_still_gets_the_report():
     )
 
     assert (run.returncode, run.stdout[:6]) == (0, b"PASSED")
+    assert b"R2 is 0.8" in run.stdout

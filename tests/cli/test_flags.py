@@ -156,3 +156,29 @@ def test_a_column_named_script_shows_as_text(check, table):
     assert "<script>" in result.stdout
     assert "&lt;script&gt;" in page
     assert "<script" not in page
+
+
+@pytest.mark.parametrize("text_file", ["train", "test"])
+def test_an_encoding_applies_to_whichever_table_is_text(report_of, table, text_file):
+    table = table.rename(columns={"age": "věk"})
+    paths = {}
+    for side, rows in {"train": table[:80], "test": table[80:]}.items():
+        paths[side] = f"{side}.{'csv' if side == text_file else 'parquet'}"
+        if side == text_file:
+            rows.to_csv(paths[side], index=False, encoding="cp1250")
+        else:
+            rows.to_parquet(paths[side], index=False)
+
+    report = report_of(paths["train"], f"--test {paths['test']} --encoding cp1250 --drop dose")
+
+    assert report["validations"][-1]["folds"][0]["test_rows"] == 40
+    assert not any("cp125" in note for note in report["notes"])
+
+
+def test_an_encoding_with_no_text_file_is_refused(check, table):
+    table.to_parquet("table.parquet")
+
+    result = check("table.parquet", "--encoding cp1250")
+
+    assert result.exit_code == 2
+    assert "Leave out --encoding" in result.stderr
