@@ -35,7 +35,8 @@ class Identities:
         key = id(value)
         if type(expression) is ast.Constant:
             return None
-        if (just := self._expressions.get(expression)) and just[0] == key:  # type: ignore[arg-type]
+        just = None if expression is None else self._expressions.get(expression)
+        if just and just[0] == key:
             return just[1]
         named = self._names.get(expression.id) if type(expression) is ast.Name else None
         if named and (named[0] is value or (type(named[0]) is type(value) and named[0] == value)):

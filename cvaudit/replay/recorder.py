@@ -75,7 +75,7 @@ class Recorder:
                 if (draft := self._drafter.of_call(op)) is not None:
                     draft.node.random_state = np.random.get_state()  # noqa: NPY002
                     # What the draft holds must not keep its own key alive.
-                    draft.operands.op = None  # type: ignore[assignment]
+                    del draft.operands.op
                     self._drafts[op] = draft
             except Exception as error:
                 self._missed(op, error)

@@ -1,10 +1,11 @@
 """Run the user's code unchanged, while telling a watcher of each operation in it."""
 
 from cvaudit.rewrite.cells import rewriting_cells
+from cvaudit.rewrite.compiling import rewritten_code
 from cvaudit.rewrite.ending import Ending
 from cvaudit.rewrite.modules import watching
 from cvaudit.rewrite.notebook import run_notebook
-from cvaudit.rewrite.project import default_roots
+from cvaudit.rewrite.project import default_roots, is_project_file, resolved
 from cvaudit.rewrite.running import run_function, run_module, run_script
 from cvaudit.rewrite.session import current_calls
 from cvaudit.rewrite.sites import Site, Unit, Watcher
@@ -16,7 +17,10 @@ __all__ = [
     "Watcher",
     "current_calls",
     "default_roots",
+    "is_project_file",
+    "resolved",
     "rewriting_cells",
+    "rewritten_code",
     "run_function",
     "run_module",
     "run_notebook",

@@ -8,7 +8,7 @@ from typing import Any
 
 from cvaudit.records import Array, CheckResult, Evidence, Finding
 from cvaudit.records.flow import Flow, Lesson
-from cvaudit.runner import evidence, flows, lessons, selections
+from cvaudit.runner import evidence, flows, lessons, row_labels, selections
 from cvaudit.runner.row_sets import RowSets
 from cvaudit.runner.screens import in_script_terms
 from cvaudit.runner.validations import Scoreboard, Validation
@@ -82,7 +82,8 @@ def find(tracer: Tracer) -> Findings:
         judged = [each for each, model in models if model.label and not model.is_by_hand][-1:]
         judged = [] if board.bootstrapped else judged
     # The scores that people quote come last, and are screened first.
-    judged = sorted(judged[::-1], key=lambda each: each.standing != "final")[:_MOST_VALIDATIONS]
+    latest_first = judged[::-1]
+    judged = sorted(latest_first, key=lambda each: each.standing != "final")[:_MOST_VALIDATIONS]
     screened: dict[Any, Examined] = {}
     for validation in judged:
         key = evidence.signature(validation)
@@ -104,7 +105,7 @@ def _only_tells_sets_apart(validation: Validation, others: list[Validation], set
     """Whether its label just says which rows are the test set, as in a check for drift."""
     label = validation.outcomes[-1].trial.model.label
     rest = [each for each in others if each.outcomes[-1].trial.model.label != label]
-    labels = evidence.labels_of(validation, sets) if rest else None
+    labels = row_labels.labels_of(validation, sets) if rest else None
     if labels is None or labels.nunique() != 2:
         return False
     sides = [sets.of(ids.to_numpy()) for ids in labels.groupby(labels).groups.values()]
@@ -114,7 +115,7 @@ def _only_tells_sets_apart(validation: Validation, others: list[Validation], set
 
 
 def _unjudged(tracer: Tracer, sets: RowSets) -> Iterator[Score]:
-    """Stand in for the scores of held-out predictions that went where they could not be followed."""
+    """Stand in for the scores of held-out predictions that went where they were not followed."""
     for prediction in tracer.predictions:
         model, rows = prediction.model, prediction.rows
         if rows is not None and model.rows is not None and model.label:
@@ -135,7 +136,7 @@ def _examined(
     *,
     with_table: bool,
 ) -> Examined:
-    labels = evidence.labels_of(validation, sets)
+    labels = row_labels.labels_of(validation, sets)
     steps = lessons.lessons_of(validation, sets)
     chosen = selections.selections_of(validation, found.steerings, found.board)
     flow = flows.flow_of(validation, tuple(steps), chosen, labels, sets)

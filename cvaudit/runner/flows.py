@@ -14,7 +14,7 @@ from cvaudit.runner.lessons import named_columns, spread_out
 from cvaudit.runner.places import stop
 from cvaudit.runner.row_sets import RowSets
 from cvaudit.runner.validations import Outcome, Validation
-from cvaudit.trace.judging import covers
+from cvaudit.trace.labels import covers
 from cvaudit.trace.lineage import Lineage, RowStep
 from cvaudit.wording import listed
 
@@ -140,11 +140,11 @@ def _features(validation: Validation, sets: RowSets) -> Iterator[Feature]:
         if id(model.features.columns) not in done:
             done.add(id(model.features.columns))
             for name, column in named_columns(model.features):
-                if column.influences or any(
+                is_suspect = bool(column.influences) or any(
                     o.column == e.column for o in column.origins for e in model.label
-                ):
-                    if feature := _feature(name, column, outcome, sets):
-                        found.setdefault(name, feature)
+                )
+                if is_suspect and (feature := _feature(name, column, outcome, sets)):
+                    found.setdefault(name, feature)
     yield from found.values()
 
 
@@ -181,7 +181,9 @@ def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Fea
     site = windows[0].site if windows else column.made or model.features.picked or model.site
     return Feature(
         name=name,
-        at=stop(site, f"{name!r} is made" if windows or column.made else "the columns are chosen"),
+        at=stop(
+            site, "the feature is made" if windows or column.made else "the columns are chosen"
+        ),
         label=listed(sorted({repr(o.name) for o in model.label if isinstance(o.name, str)})),
         holds_label=holds_label,
         looks_ahead=is_ahead,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -14,12 +15,11 @@ from cvaudit.rewrite import Site
 from cvaudit.runner.places import stop
 from cvaudit.runner.row_sets import RowSets
 from cvaudit.runner.validations import Outcome, Validation
-from cvaudit.trace.judging import covers
+from cvaudit.trace.labels import covers
 from cvaudit.trace.lineage import WIDE, Data, Influence, Lineage, Origin, Step
-from cvaudit.trace.syntax import argument_of, subject_of
+from cvaudit.trace.syntax import MODULES, argument_of, receiver_of, subject_of
 
 _COUNTS = {"size", "count", "len", "value_counts", "nunique", "n_unique", "counts"}
-_MODULES = {"np", "pd", "pl", "numpy", "pandas", "stats", "sm", "scipy", "statistics"}
 _MOST_OUTCOMES = 400
 # One function that scales each of two or three parts by itself is no rule for each entity.
 _FEWEST_GROUPS = 5
@@ -96,9 +96,9 @@ def _uses(outcome: Outcome, known: dict[Any, list[Use]]) -> Iterator[Use]:
             is_on_label = all(
                 any(covers(frozenset([o]), label) for label in labels) for o in each.read
             )
-            if each.step.name not in _COUNTS and not (each.read and is_on_label):
-                if each.step.kind in ("statistic", "model", "transformer"):
-                    yield Use(each.step, "filter", row_step.site, "", reads_label=False)
+            is_learned = each.step.kind in ("statistic", "model", "transformer")
+            if is_learned and each.step.name not in _COUNTS and not (each.read and is_on_label):
+                yield Use(each.step, "filter", row_step.site, "", reads_label=False)
     for each in trial.after:
         is_adjustment = each.step.kind in ("score", "model") and each.role != "selection"
         if is_adjustment and each.read and each.step.score is not outcome.score:
@@ -131,7 +131,7 @@ def _in_features(features: Data, labels: list[Any]) -> Iterator[Use]:
                 )
                 for each in influences
             )
-            role: Any = "selection" if selections else "value"
+            role: Literal["selection", "value"] = "selection" if selections else "value"
             yield Use(
                 step,
                 role,
@@ -174,17 +174,22 @@ def _lesson(tally: _Tally, validation: Validation, sets: RowSets) -> Lesson:
     )
     verb = {"selection": "chooses columns", "filter": "sets the limits"}.get(use.role, "learns")
     how: Any = step.kind
+    receiver = receiver_of(step.site)
+    is_in_module = subject_of(step.site) in MODULES and "(" not in receiver
+    is_method = (
+        isinstance(getattr(step.site.node, "func", None), ast.Attribute) and not is_in_module
+    )
     return Lesson(
         name=step.name,
         how=how,
         role=use.role,
         at=stop(step.site, f"{step.name} {verb}"),
         used_at=None if use.used is None else stop(use.used, "its result is applied"),
-        subject=subject_of(step.site),
+        subject=receiver if step.kind == "statistic" else subject_of(step.site),
         argument=argument_of(step.site, 0),
         seen=len(np.unique(np.concatenate(tally.seen))) if tally.seen else 0,
         reads_label=use.reads_label,
-        is_method=bool(step.site.name) and subject_of(step.site) not in _MODULES,
+        is_method=is_method,
         is_grouped=step.groups is not None,
         is_by_period=use.reads_label and _is_by_period(step, use.read, sets),
         keeps_to_groups=is_grouped and not tally.mixes_sides,

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.ledger import Ledger, Look, judge_reuse, model_identity
-from cvaudit.records import Finding, History
+from cvaudit.records import Array, Finding, History
 from cvaudit.runner.estimates import Entry, is_look, qualified
 from cvaudit.runner.findings import Findings
 from cvaudit.runner.places import location
@@ -76,7 +76,7 @@ def _source_rows(rows: RowSet, entry: Entry, found: Findings) -> pd.DataFrame:
     return labels[~labels.index.duplicated()].sort_index()
 
 
-def _look(entry: Entry, kept: np.ndarray, found: Findings) -> Look:  # type: ignore[type-arg]
+def _look(entry: Entry, kept: Array, found: Findings) -> Look:
     score, [held_out] = entry.scores[0], entry.held_out
     model = score.trials[0].model
     # Where only the score is known, that is what tells one set of predictions from another.

@@ -16,8 +16,8 @@ from cvaudit.records.flow import Lesson
 from cvaudit.replay import marking
 from cvaudit.replay.graph import Graph
 from cvaudit.replay.orders import Order
-from cvaudit.runner import evidence
 from cvaudit.runner import measuring_splits as splits
+from cvaudit.runner import row_labels
 from cvaudit.runner.findings import Examined
 from cvaudit.runner.lessons import named_columns
 from cvaudit.runner.places import location
@@ -169,7 +169,7 @@ class Repairs:
         return taken[:0]
 
     def _classes(self, ids: Array) -> Array | None:
-        labels = evidence.labels_of(self.examined.validation, self.sets)
+        labels = row_labels.labels_of(self.examined.validation, self.sets)
         if labels is None or labels.nunique() > _MOST_CLASSES:
             return None
         return np.asarray(labels.reindex(ids).factorize(use_na_sentinel=False)[0])

@@ -13,10 +13,20 @@ from cvaudit.engine.metrics import FACTS
 from cvaudit.records import Array, HeldOut, Metric
 from cvaudit.trace.scores import Score
 
-_OF_CLASSES = ("accuracy_score", "f1_score", "precision_score", "recall_score")
-_OF_CLASSES += ("balanced_accuracy_score",)
-_OF_NUMBERS = ("mean_absolute_error", "root_mean_squared_error", "mean_squared_error", "r2_score")
-_OF_NUMBERS += ("mean_absolute_percentage_error",)
+_OF_CLASSES = (
+    "accuracy_score",
+    "f1_score",
+    "precision_score",
+    "recall_score",
+    "balanced_accuracy_score",
+)
+_OF_NUMBERS = (
+    "mean_absolute_error",
+    "root_mean_squared_error",
+    "mean_squared_error",
+    "r2_score",
+    "mean_absolute_percentage_error",
+)
 _OF_CHANCES = ("roc_auc_score", "brier_score_loss", "log_loss")
 _IDLE_OPTIONS = {"sign", "zero_division", "pos_label", "response_method"}
 

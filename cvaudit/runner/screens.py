@@ -42,7 +42,10 @@ def _fix(finding: Finding, flow: Flow) -> str:
             if finding.severity == "info"
             else "Keep"
         )
-        return f"{aim} all rows with the same {column} on one side: use {splitter} with it as `groups`."
+        return (
+            f"{aim} all rows with the same {column} on one side: "
+            f"use {splitter} with it as `groups`."
+        )
     if finding.kind == "temporal":
         order = (
             "Keep the rows in order" if finding.columns == ("row order",) else f"Sort by {column}"
@@ -57,7 +60,7 @@ def _fix(finding: Finding, flow: Flow) -> str:
         )
     if finding.kind in ("overlap", "resampling"):
         return (
-            "Drop the copies before splitting, or keep each row and its copies on one side. If they "
-            "come from over-sampling, resample the training rows alone."
+            "Drop the copies before splitting, or keep each row and its copies on one side. If "
+            "they come from over-sampling, resample the training rows alone."
         )
     return finding.fix

@@ -139,7 +139,7 @@ def _is_cross_validation(steering: Steering, board: Scoreboard) -> bool:
 
 
 def _flattered(steering: Steering, board: Scoreboard, proofs: list[Score]) -> Score | None:
-    """Give the last reported score on the rows that steered, unless a nested one stands beside it."""
+    """Give the last reported score on the rows that steered, unless a nested one is beside it."""
     begun, own = min(score.order for score in steering.scores), set(steering.scores)
     others = [s for s in board.outcomes if s.is_reported and board.held_out(s)]
     nested = [

@@ -26,9 +26,14 @@ def view_of(data: Dataset, context: pd.DataFrame | None = None) -> View:
     frame = None if data.pairwise else as_frame(data.X)
     if frame is None:
         return View(None)
+    return view_of_frame(frame, None if context is None else context.take(data.kept))
+
+
+def view_of_frame(frame: pd.DataFrame, beside: pd.DataFrame | None = None) -> View:
+    """Give the view of features in a frame. `beside` has further columns for the same rows."""
     parts = [frame, _index_columns(frame)]
-    if context is not None:
-        parts.append(context.take(data.kept))
+    if beside is not None:
+        parts.append(beside)
     table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
     table.columns = pd.Index(_unique([str(name) for name in table.columns]))
 

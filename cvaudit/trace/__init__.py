@@ -11,19 +11,10 @@ from cvaudit.trace.columns import (
     window,
     within_rows,
 )
-from cvaudit.trace.containers import yielded
-from cvaudit.trace.judging import (
-    as_features,
-    as_predictions,
-    by_hand,
-    judged_among,
-    narrowed,
-    record,
-    report,
-    score,
-    scores_in,
-    value_of,
-)
+from cvaudit.trace.gathering import yielded
+from cvaudit.trace.hand_metrics import judged_among, narrowed
+from cvaudit.trace.hand_models import as_predictions, by_hand
+from cvaudit.trace.judging import as_features, record, report, score, scores_in, value_of
 from cvaudit.trace.lineage import (
     NOTHING,
     WIDE,
@@ -31,6 +22,7 @@ from cvaudit.trace.lineage import (
     Influence,
     Lineage,
     Origin,
+    Role,
     Step,
     join,
     selecting,
@@ -82,6 +74,7 @@ __all__ = [
     "Operation",
     "Origin",
     "Prediction",
+    "Role",
     "Rules",
     "Score",
     "Step",

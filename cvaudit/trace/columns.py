@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.records import Array
-from cvaudit.trace import judging
+from cvaudit.trace import hand_metrics, judging
 from cvaudit.trace.alignment import align, moved
 from cvaudit.trace.lineage import NOTHING, WIDE, Data, Influence, Lineage, Origin, join
 from cvaudit.trace.operation import Operation
@@ -37,7 +37,7 @@ def combine(op: Operation, values: Iterable[Any], result: Any) -> Data | None:
     axis = _axis_in(result, value, base)
     assert axis is not None
     along = [pair for pair in along if _axis_in(result, *pair) == axis]
-    if (judged := judging.meet(op, along, [*values])) is not None:
+    if (judged := hand_metrics.meet(op, along, [*values])) is not None:
         return base.uniform(judged).but(axis=axis, shared=frozenset())
 
     rows, aligned = align(op, base, along, result)
@@ -245,7 +245,7 @@ def _without_rows(op: Operation, known: list[tuple[Any, Data]], result: Any) -> 
     shape = shape_of(result)
     names = result.index if isinstance(result, pd.Series) else names_of(result)
     merged = _merged(datas, names, shape[-1] if shape else 1)
-    if (judged := judging.meet(op, [], [value for value, _ in known] + op.args)) is not None:
+    if (judged := hand_metrics.meet(op, [], [value for value, _ in known] + op.args)) is not None:
         return Data(columns=(judged,))
     data = Data(columns=merged.columns, shared=merged.shared)
     judging.note_value(op, data)

@@ -148,6 +148,12 @@ class Data(NamedTuple):
     detail: Any = None
 
     @property
+    def ids(self) -> Array:
+        """The `rows` of a value that is known to have some."""
+        assert self.rows is not None
+        return self.rows
+
+    @property
     def whole(self) -> Lineage:
         """All columns as one."""
         joined = _joined_columns(self.columns)

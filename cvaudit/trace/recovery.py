@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Reversible
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +50,8 @@ def handed_out(op: Operation, value: Any) -> Data | None:
                     columns=tuple(made[n].whole if n in made else old for n, old in pairs)
                 )
             return data
-    for table in reversed(op.tracer.handed_out):
+    tables: Reversible[Data] = op.tracer.handed_out
+    for table in reversed(tables):
         if table.rows is None:
             continue
         if table.detail is YIELDS:
@@ -91,7 +93,7 @@ def realigned(op: Operation, value: Any, data: Data) -> Data:
     if value.ndim == 2 and data.names is not None and not value.columns.equals(data.names):
         is_renamed = len(value.columns) == len(data.names) and set(value.columns) != set(data.names)
         data = data if is_renamed else by_name(data, value)
-    if len(value) == len(data.rows):
+    if len(value) == len(data.ids):
         return data
     positions = by_index(value, data)
     return derived(op, value, [data]) if positions is None else take_rows(op, data, positions)
@@ -132,7 +134,9 @@ def by_content(
     """
     assert data.rows is not None
     ours, theirs = as_frame(value), as_frame(whole)
-    common = [] if ours is None or theirs is None else ours.columns.intersection(theirs.columns)
+    common: Any = (
+        [] if ours is None or theirs is None else ours.columns.intersection(theirs.columns)
+    )
     if ours is None or theirs is None or not len(common) or not len(ours):
         return derived(op, value, [data]) if shape_of(value)[0] else data.but(rows=data.rows[:0])
     for names in (common[:_FIRST_COLUMNS], common):
@@ -167,7 +171,7 @@ def link_to_earlier(sources: Sources, new: Source) -> None:
         names, own = names_of(old.sample), names_of(new.sample)
         if own is None or getattr(own, "nlevels", 1) > 1 or len(set(own)) < len(own):
             return
-        common = [] if names is None else [name for name in own if name in names]
+        common: Any = [] if names is None else [name for name in own if name in names]
         if len(common) < max(3, 0.7 * len(own)) or len(set(names)) < len(names):
             continue
         ours, theirs = new.table(), old.table()

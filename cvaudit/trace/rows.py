@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.records import Array
-from cvaudit.trace.judging import as_features, narrowed
+from cvaudit.trace.hand_metrics import narrowed
+from cvaudit.trace.judging import as_features
 from cvaudit.trace.lineage import (
     NOTHING,
     WIDE,
@@ -189,10 +190,10 @@ def _keyed(op: Operation, data: Data, taken: Data, key: Data, is_listed: bool) -
             steps |= {RowStep("filter", op.name, op.site, data.rows, taken.rows, own)}
     if not op.is_table(data) or op.tracer.sources.of(int(data.rows[0])).kind == "derived":
         taken = taken.but(shared=taken.shared | {i for i in key.influences if i.role != "value"})
-    is_class = isinstance(op.result, np.ndarray) and len(taken.rows) < _KEPT_BY_CLEANING * len(
-        data.rows
+    is_small_part = len(taken.ids) < _KEPT_BY_CLEANING * len(data.rows)
+    is_class = key.detail is EQUALITY or (
+        isinstance(op.result, np.ndarray) and is_small_part and not is_listed
     )
-    is_class = key.detail is EQUALITY or (is_class and not is_listed)
     within = key.whole.origins if is_class else key.within
     return taken.but(row_steps=steps, within=within)
 

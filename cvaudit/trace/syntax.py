@@ -4,13 +4,17 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from cvaudit.rewrite.sites import Site, Unit
 
+MODULES = {"np", "pd", "pl", "numpy", "pandas", "stats", "sm", "scipy", "statistics"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, ast.Module)
 _JUMPS = (ast.Continue, ast.Break)
 _LONGEST_TEXT = 60
+# These hand on a column's values, or some of them, so a statistic is still that column's.
+_PASSING_ON = {"groupby", "group_by", "resample", "where", "mask", "dropna", "copy", "to_numpy"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +57,7 @@ def surroundings(site: Site) -> Surroundings:
     statement = next(node for node in path if isinstance(node, ast.stmt | ast.Lambda))
     inside = path[: path.index(statement) + 1]
     condition, owner = next(
-        (
-            (child, parent)
-            for child, parent in zip(inside, inside[1:], strict=False)
-            if child in _tests_of(parent)
-        ),
+        ((child, parent) for child, parent in pairwise(inside) if child in _tests_of(parent)),
         (None, None),
     )
     outcome = getattr(statement, "body" if isinstance(statement, ast.Lambda) else "value", None)
@@ -104,6 +104,24 @@ def subject_of(site: Site) -> str:
     while isinstance(node, ast.Call | ast.Attribute):
         node = node.func if isinstance(node, ast.Call) else node.value
     return text_of(node)
+
+
+def receiver_of(site: Site) -> str:
+    """Give what a method was called on: `df['y']` for `df.groupby("town")["y"].mean()`."""
+    called = site.node.func if isinstance(site.node, ast.Call) else None
+    return text_of(_bare(called.value)) if isinstance(called, ast.Attribute) else ""
+
+
+def _bare(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Call(func=ast.Attribute(value=owner, attr=name)) if name in _PASSING_ON:
+            is_function = isinstance(owner, ast.Name) and owner.id in MODULES
+            return node if is_function else _bare(owner)
+        case ast.Subscript(value=owner, slice=key):
+            return ast.Subscript(_bare(owner), key, ast.Load())
+        case ast.Attribute(value=owner, attr=name):
+            return ast.Attribute(_bare(owner), name, ast.Load())
+    return node
 
 
 def argument_of(site: Site, position: int) -> str:
@@ -160,7 +178,7 @@ def _guards(path: list[ast.AST]) -> Iterator[ast.AST]:
     if isinstance(path[0], _COMPREHENSIONS):
         yield from (test for each in path[0].generators for test in each.ifs)
         return
-    for child, parent in zip(path, path[1:], strict=False):
+    for child, parent in pairwise(path):
         if isinstance(parent, ast.If | ast.While) and child is not parent.test:
             yield parent.test
         elif isinstance(parent, ast.For) and child is not parent.iter:

@@ -15,7 +15,7 @@ from cvaudit.records import Array
 from cvaudit.registry import plugins
 from cvaudit.rewrite import current_calls
 from cvaudit.rewrite.sites import Site
-from cvaudit.trace import choosing, containers, recovery, unknown
+from cvaudit.trace import choosing, containers, gathering, recovery, unknown
 from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data, Step
 from cvaudit.trace.operation import Operation, Rules
@@ -94,11 +94,11 @@ class Tracer:
             if self._is_routine(site, given):
                 return False
             choosing.remember_number(op, given)
-        if around.is_unpacked and given.rows is None and given.influences and is_array(result):
-            if result.shape[1:] == () and len(result) <= _MOST_UNPACKED:
-                self.control.unpack(site, result, given)
-        if (items := self.control.yields.get(around.yielded_by)) is not None:  # type: ignore[arg-type]
-            items += [(None if is_array(result) else result, given)][: len(items) < _MOST_RETURNS]
+        if around.is_unpacked and given.rows is None and given.influences and _is_short(result):
+            self.control.unpack(site, result, given)
+        items = self.control.yields.get(around.yielded_by) if around.yielded_by else None
+        if items is not None and len(items) < _MOST_RETURNS:
+            items.append((None if is_array(result) else result, given))
         if around.condition is not None:
             self.control.tested(site, around, given.influences)
         if given.rows is not None and len(given.rows) >= _LARGE:
@@ -159,7 +159,7 @@ class Tracer:
         recovery.link_to_earlier(self.sources, source)
 
     def gathered(self, op: Operation, container: Any, own: Data | None) -> Data | None:
-        return containers.gathered(op, container, own)
+        return gathering.gathered(op, container, own)
 
     def keep(self, values: Array, *, always: bool = False) -> Array | None:
         """Store labels or predictions once, however often they are scored, within a budget."""
@@ -216,3 +216,7 @@ class Tracer:
         runs[op.site] += 1
         is_column = isinstance(op.result, pd.Series) and not caller.memo.by_group
         return runs[op.site] <= _CALLBACK_RUNS or is_column or isinstance(op.result, CONTAINERS)
+
+
+def _is_short(value: Any) -> bool:
+    return is_array(value) and value.shape[1:] == () and len(value) <= _MOST_UNPACKED

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvaudit.trace import choosing, judging
+from cvaudit.trace import choosing, hand_metrics, judging
 from cvaudit.trace.alignment import align
 from cvaudit.trace.columns import combine, learn, within_rows
 from cvaudit.trace.lineage import Data, Influence, join, statistic
@@ -42,7 +42,11 @@ def follow(op: Operation, *, learns: bool = False) -> bool:
     if not known:
         return True
     keeps_rows = any(_fits(op.result, data) for _, data in known)
-    if not keeps_rows and op.library and (made := judging.judged_among(op, op.values)) is not None:
+    if (
+        not keeps_rows
+        and op.library
+        and (made := hand_metrics.judged_among(op, op.values)) is not None
+    ):
         if isinstance(op.result, float):
             made.values.append(op.result)
         known = [(None, judging.value_of(made) or Data())]
@@ -74,8 +78,8 @@ def carried(op: Operation, result: Any, known: list[tuple[Any, Data]], learns: b
             return derived(op, result, [data for _, data in known])
     lineages = [loose]
     for _, data in tables:
-        beside = [other for _, other in tables if other is not data and _are_paired(data, other)]
-        learned = learn(op, data, mixes=True, beside=beside) if learns else data
+        paired = [other for _, other in tables if other is not data and _are_paired(data, other)]
+        learned = learn(op, data, mixes=True, beside=paired) if learns else data
         lineages.append(learned.whole._replace(origins=frozenset()))
     data = Data(columns=(join(lineages),))
     judging.note_value(op, data)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Model, Operation, Rules
-from cvaudit_rules import anatomy, cross_validation, estimators, files, fitting
+from cvaudit_rules import anatomy, cross_validation, estimator_training, estimators, files, fitting
 from cvaudit_rules.fitting import Fit
 
 _TABLES = {"DMatrix", "QuantileDMatrix", "Dataset", "create_valid"}
@@ -83,7 +83,7 @@ def _model(op: Operation) -> Model | None:
 
 
 def _stops_early(op: Operation) -> bool:
-    return estimators.stops_early({**dict(op.arg(0, "params") or {}), **op.keywords})
+    return estimator_training.stops_early({**dict(op.arg(0, "params") or {}), **op.keywords})
 
 
 def _train(op: Operation) -> bool:
@@ -124,7 +124,8 @@ def _cross_validate(op: Operation) -> bool:
             trace.choose(op, [made], "stopping round")
     value = trace.value_of(made)
     for part in op.result.values() if isinstance(op.result, dict) else ():
-        op.give(value, part) if isinstance(part, list) else None
+        if isinstance(part, list):
+            op.give(value, part)
     return op.give(value)
 
 

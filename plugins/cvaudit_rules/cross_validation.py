@@ -88,10 +88,10 @@ def after(op: Operation) -> bool:
     values = op.result[-1 if op.name == "validation_curve" else 2] if is_curve else op.result
     values = values[0] if op.name == "permutation_test_score" else values
     folds = values if op.name == "cross_val_score" else None
-    made = scored(op, trials, estimator, op.keywords.get("scoring"), folds)
-    if made is not None and op.name == "validation_curve":
-        made.candidates = len(values)
-    return op.give(trace.value_of(made), values)
+    score = scored(op, trials, estimator, op.keywords.get("scoring"), folds)
+    if score is not None and op.name == "validation_curve":
+        score.candidates = len(values)
+    return op.give(trace.value_of(score), values)
 
 
 def describe(model: Model, estimator: Any) -> None:
@@ -147,7 +147,7 @@ def scored(
         options=options,
         fold_values=values,
         values=[] if values is None else [float(np.mean(values))],
-        guess_digest=hash((trials[0].model.settings, *(values or [op.site]))),
+        guess_digest=hash((trials[0].model.settings, *(values or (op.site,)))),
         is_cross_validated=True,
     )
 

@@ -32,10 +32,15 @@ def after(op: Operation) -> bool:
         save(op, op.result, op.arg(0))
     elif op.name in ("load", "loads"):
         load(op, op.arg(0, "filename", "file"))
-    elif type(op.receiver).__name__ in _WORKERS and op.name not in ("close", "join", "shutdown"):
-        if getattr(op.receiver, "n_jobs", 2) not in (1, None):
-            op.blind("work that is sent to other processes is not followed there")
+    elif _sends_work_away(op):
+        op.blind("work that is sent to other processes is not followed there")
     return True
+
+
+def _sends_work_away(op: Operation) -> bool:
+    if type(op.receiver).__name__ not in _WORKERS or op.name in ("close", "join", "shutdown"):
+        return False
+    return getattr(op.receiver, "n_jobs", 2) not in (1, None)
 
 
 def save(op: Operation, place: Any, value: Any) -> bool:
@@ -86,7 +91,7 @@ def loaded(op: Operation, value: Any) -> Data | None:
 
 
 def describe(op: Operation, value: Any, depth: int = 0) -> Any:
-    """Give what is known of a value and of its parts, in a form that `restore` can lay on a copy."""
+    """Give what is known of a value and of its parts, for `restore` to lay on a copy."""
     parts = {
         key: part
         for key, item in (_parts_of(value) if depth < _DEEPEST else {}).items()

@@ -1,5 +1,6 @@
 """What a fit leaves behind, and what transforming or predicting with it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,7 +59,8 @@ def as_input(op: Operation, data: Data, fit: Fit | None = None) -> Data:
 def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: Any) -> Model:
     """Describe a model that is fitted here. A row is known by its label, if the two differ."""
     rows, is_stacked = features.rows, bool(features.whole.predictions)
-    features, ahead = as_input(op, features), 0
+    features = as_input(op, features)
+    ahead: int | None = 0
     if labels is not None and labels.rows is not None and rows is not None:
         ahead = trace.offset(op, rows, labels.rows)
         if ahead:
@@ -96,7 +98,9 @@ def unseen(op: Operation, name: str) -> Fit:
     return Fit(None, model=Model(name, op.site, None, Data(), settings=name))
 
 
-def stop_early(op: Operation, fit: Fit, watched: list[tuple[Data | None, Any]], stops: bool) -> Fit:
+def stop_early(
+    op: Operation, fit: Fit, watched: Sequence[tuple[Data | None, Any]], stops: bool
+) -> Fit:
     """Record that each round of training was scored on these features and labels."""
     found = []
     for features, y in watched:

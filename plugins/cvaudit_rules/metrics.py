@@ -74,7 +74,7 @@ def of_estimator(
 
 
 def _predictions(op: Operation, estimator: Any, X: Any) -> Any:
-    """Predict once more, as an interval for R² needs each row. The user's own code is never rerun."""
+    """Predict once more, as an interval for R² needs each row. The user's code is never rerun."""
     counts = op.tracer.notes.setdefault("repredictions", Counter())
     counts[op.site] += 1
     is_cheap = (

@@ -49,7 +49,7 @@ def subscript(op: Operation) -> bool:
     if np.ndim(positions) == 2 and np.shape(positions)[1] == 1:
         positions = positions[:, 0]
     elif np.ndim(positions) > 1 and positions.dtype == bool:
-        return op.give(data.uniform(data.whole).but(rows=data.rows[np.nonzero(positions)[0]]))
+        return op.give(data.uniform(data.whole).but(rows=data.ids[np.nonzero(positions)[0]]))
     elif not _is_plain(row_part) and not np.size(positions):
         positions = slice(0)
     return op.give(rows_by(op, array, data, row_part, positions, row_key, axis))
@@ -107,11 +107,11 @@ def look_up(op: Operation, data: Data, key: Data | None) -> Data | None:
     if data.rows is not None and key.detail is trace.POINTERS:
         data = trace.learn(op, data, "nearest rows", mixes=True)
     fetched = data.whole._replace(origins=frozenset())
-    if key.rows is None or key.detail is trace.POSITIONS or not op.is_table(key):
-        if not key.whole.predictions:
-            influences = fetched.influences | key.influences
-            trace.picked(op, key)
-            return trace.statistic(influences).but(shared=key.influences) if influences else None
+    is_by_row = key.rows is not None and key.detail is not trace.POSITIONS and op.is_table(key)
+    if not is_by_row and not key.whole.predictions:
+        influences = fetched.influences | key.influences
+        trace.picked(op, key)
+        return trace.statistic(influences).but(shared=key.influences) if influences else None
     return key.uniform(trace.join([key.whole, fetched.applied(op.site)]))
 
 
@@ -190,9 +190,10 @@ def _joined(data: Data, added: Lineage) -> Data:
 
 def _of_statistic(op: Operation, data: Data, parts: list[Any], keys: list[Data | None]) -> Data:
     key = next(filter(None, keys), None)
-    if len(data.columns) > 1 and len(data.columns) == trace.shape_of(op.receiver)[-1]:
-        if parts[-1] is not None and np.ndim(parts[-1]) < 2 and (key is None or key.rows is None):
-            data = _columns(op, data, parts[-1], None)
+    is_by_column = 1 < len(data.columns) == trace.shape_of(op.receiver)[-1]
+    is_row_key = key is not None and key.rows is not None
+    if is_by_column and parts[-1] is not None and np.ndim(parts[-1]) < 2 and not is_row_key:
+        data = _columns(op, data, parts[-1], None)
     if data.rows is not None and key is None:
         return data
     return look_up(op, data, key) or data.but(detail=None)

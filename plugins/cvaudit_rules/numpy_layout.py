@@ -7,7 +7,7 @@ import numpy as np
 from cvaudit import trace
 from cvaudit.trace import Data, Operation
 from cvaudit_rules import reductions
-from cvaudit_rules.pandas_joins import chosen_with
+from cvaudit_rules.building import chosen_with
 
 JOINS = {"concatenate", "concat", "vstack", "hstack", "column_stack", "stack", "append", "dstack"}
 _RESHAPES = {"reshape", "ravel", "flatten", "squeeze", "expand_dims", "atleast_1d", "atleast_2d"}
@@ -22,9 +22,10 @@ def join(op: Operation, values: Any) -> bool:
         return op.give(op.data(values))
     lengths = [(trace.shape_of(value) or (1,))[0] for value in values]
     is_flat = all(len(trace.shape_of(value)) <= 1 for value in values)
-    if len(shape) > 1 and set(lengths) == {shape[0]} and len(values) > 1 and op.name != "vstack":
-        if op.name != "stack" or op.arg(1, "axis", default=0) != 0:
-            return op.give(chosen_with(op, values, trace.side_by_side(op, values, op.result)))
+    keeps_length = len(shape) > 1 and set(lengths) == {shape[0]} and len(values) > 1
+    is_downward = op.name == "vstack" or (op.name == "stack" and op.arg(1, "axis", default=0) == 0)
+    if keeps_length and not is_downward:
+        return op.give(chosen_with(op, values, trace.side_by_side(op, values, op.result)))
     if op.name == "stack" or (len(shape) > 1 and is_flat):
         return op.give(op.data(values))
     datas = [op.data(value) for value in values]

@@ -20,7 +20,7 @@ def target_of(receiver: Any, key: Any) -> tuple[Any, str, Any, Any]:
     if (how := _INDEXERS.get(type(receiver).__name__)) is not None:
         table = receiver.obj
         is_pair = table.ndim == 2 and type(key) is tuple and len(key) == 2
-        return (table, how, *key) if is_pair else (table, how, key, _ALL)
+        return (table, how, key[0], key[1]) if is_pair else (table, how, key, _ALL)
     if isinstance(receiver, pd.DataFrame) and not isinstance(key, slice) and not _is_mask(key):
         return receiver, "loc", _ALL, key
     return receiver, "", key, _ALL
@@ -170,11 +170,12 @@ def _as_source_column(op: Operation, table: Any, data: Data, name: Any, own: Lin
 def _link_part(
     op: Operation, table: Any, how: str, part: Any, data: Data, new: Data | None
 ) -> None:
-    if new is not None and new.rows is not None and data.rows is not None:
-        if len(data.rows) == len(table) and not op.is_table(data):
-            positions = _positions(table, how, part, None, data)
-            if positions is not None:
-                trace.offset(op, np.atleast_1d(data.rows[positions]), new.rows)
+    if new is None or new.rows is None or data.rows is None:
+        return
+    if len(data.rows) == len(table) and not op.is_table(data):
+        positions = _positions(table, how, part, None, data)
+        if positions is not None:
+            trace.offset(op, np.atleast_1d(data.rows[positions]), new.rows)
 
 
 def _of_statistic(op: Operation, table: Any, data: Data, part: Any, key: Data | None) -> Data:

@@ -53,7 +53,7 @@ def build(op: Operation) -> bool:
         own = [op.result]
     is_selector = isinstance(op.result, pl.Expr) and op.result.meta.is_column_selection()
     numbers = [value for value in op.args if isinstance(value, int)]
-    options = {"size": numbers[0]} if numbers else {}
+    options: dict[str, int | str] = {"size": numbers[0]} if numbers else {}
     options |= {key: value for key, value in op.keywords.items() if isinstance(value, int | str)}
     formula = Formula(
         op.name,
@@ -177,7 +177,7 @@ class Reader:
         return Lineage(keys.vague().origins, own.influences | {influence}, made=formula.site)
 
     def _present(self, part: Any) -> Any:
-        """Mark the rows that a statistic's argument keeps, if it filters them or blanks them out."""
+        """Mark the rows that a statistic's argument keeps, if it filters or blanks out others."""
         name = part.op_name if isinstance(part, Formula) else ""
         if name == "filter":
             marks = [getattr(each, "expression", each) for each in part.parts[1:]]

@@ -23,7 +23,7 @@ _SAMPLERS = {"shuffle", "sample", "choices"}
 def before(op: Operation) -> None:
     if op.library == "random" and op.name in _SAMPLERS and op.data(op.arg(0)) is not None:
         positions = list(range(len(op.args[0])))
-        draw = getattr(spare(op.receiver) if op.receiver is not random._inst else random, op.name)  # type: ignore[attr-defined]
+        draw = getattr(spare(op.receiver) if op.receiver is not random._inst else random, op.name)
         op.memo = rehearse(draw, positions, *op.args[1:], **op.keywords) or positions
 
 

@@ -51,7 +51,7 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
         return data.uniform(data.whole).but(axis=kept, detail=trace.POINTERS if is_pick else None)
     if data.rows is not None and (data.axis < 0 or (len(data.rows) == 1 and op.name in PICKS)):
         return data.uniform(data.whole).but(axis=-1)
-    is_mask = getattr(value, "dtype", None) == bool and not op.is_table(data)
+    is_mask = getattr(value, "dtype", None) == np.dtype(bool) and not op.is_table(data)
     if is_dated(value) or (is_mask and not data.influences):
         return Data()
     if data.rows is None and axis is not None and trace.shape_of(op.result):

@@ -39,5 +39,11 @@ def rehearse(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
             return None
 
 
+def rehearse_method(owner: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
+    """Rehearse a method on a stand-in for its receiver. None if the stand-in lacks it."""
+    method = getattr(owner, name, None)
+    return None if method is None else rehearse(method, *args, **keywords)
+
+
 def spare(value: Any) -> Any:
     return copy.deepcopy(value) if isinstance(value, _GENERATORS) else value

@@ -31,9 +31,9 @@ def follow(op: Operation) -> bool:
     name = next(type(leaf).__name__ for leaf in leaves if hasattr(type(leaf), "fit_resample"))
     for each in anatomy.learners_of(op.receiver, has_labels=True):
         read = labels.whole.origins if labels and each.is_supervised else frozenset()
-        role = "selection" if each.kind == "selector" else "value"
+        role: trace.Role = "selection" if each.kind == "selector" else "value"
         learned = trace.Influence(op.step(each.kind, each.name, features.rows), read, role, op.site)
         features = trace.within_rows(features).influenced([learned])
-    sampled = trace.with_row_step(op, features.but(rows=rows), "sampler", features.rows, name)
+    sampled = trace.with_row_step(op, features.but(rows=rows), "sampler", features.ids, name)
     op.give(sampled, new_X)
     return op.give(labels and labels.but(rows=rows, row_steps=sampled.row_steps), new_y)

@@ -26,7 +26,7 @@ class Unfitted:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """The `detail` of an object that holds predictions or a smoothed series, under several names."""
+    """The `detail` of an object with predictions or a smoothed series under several names."""
 
 
 def before(op: Operation) -> None:
@@ -65,10 +65,10 @@ def after(op: Operation) -> bool:
         return op.give(data.but(columns=(*added, *data.spread(trace.width_of(first))), names=None))
     if op.name in ("dmatrix", "dmatrices") and (data := op.data(op.arg(1, "data"))) is not None:
         sides = op.args[0].split("~")[-1 if op.name == "dmatrix" else 0 :]
-        parts = op.result if op.name == "dmatrices" else [op.result]
+        matrices = op.result if op.name == "dmatrices" else [op.result]
         return all(
             op.give(trace.within_rows(_mentioned(op, data, s)), p)
-            for s, p in zip(sides, parts, strict=True)
+            for s, p in zip(sides, matrices, strict=True)
         )
     if "eval_measures" in op.module and metrics.called(op):
         return True
@@ -78,6 +78,7 @@ def after(op: Operation) -> bool:
 
 
 def _model(op: Operation, first: Any) -> bool:
+    labels: Data | None
     if isinstance(first, str):
         table = op.arg(1, "data")
         if (data := op.table(table)) is None or data.rows is None:
@@ -134,7 +135,7 @@ def _of_results(op: Operation, own: Data, made: Fit) -> bool:
     if op.name in ("append", "extend", "apply"):
         added = op.table(op.arg(0, "endog"))
         if op.keywords.get("refit") and added is not None and model.rows is not None:
-            rows = added.rows if op.name == "apply" else np.union1d(model.rows, added.rows)
+            rows = added.rows if op.name == "apply" else np.union1d(model.rows, added.ids)
             made = Fit(rows, model=replace(model, rows=rows, truth=None))
         elif added is not None and added.rows is not None:
             # The state moves on to the new rows, while the parameters stay as they were fitted.

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from importlib.util import decode_source
 from pathlib import Path
@@ -16,11 +17,14 @@ from typing import Any
 import pytest
 from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
 
-from cvaudit.rewrite import Watcher, watching
-from cvaudit.rewrite.compiling import rewritten_code
-from cvaudit.rewrite.project import default_roots, is_project_file, resolved
-
-_UNQUOTABLE = 80
+from cvaudit.rewrite import (
+    Watcher,
+    default_roots,
+    is_project_file,
+    resolved,
+    rewritten_code,
+    watching,
+)
 
 
 @contextmanager
@@ -35,7 +39,7 @@ def watching_tests(watcher: Watcher, config: pytest.Config) -> Iterator[None]:
         sys.meta_path[:] = [each for each in sys.meta_path if each not in importers]
 
 
-class _Importer:
+class _Importer(Loader):
     """Loads what pytest's import hook finds. It compiles in memory, and caches no bytecode."""
 
     def __init__(self, hook: AssertionRewritingHook, roots: tuple[Path, ...]) -> None:
@@ -50,7 +54,7 @@ class _Importer:
     ) -> ModuleSpec | None:
         spec = self._hook.find_spec(name, path, target)
         if spec is not None and is_project_file(spec.origin or "", self._roots):
-            spec.loader = self  # type: ignore[assignment]
+            spec.loader = self
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
@@ -74,7 +78,3 @@ class _Importer:
 
 def _rewrite_asserts(config: pytest.Config, tree: ast.Module, source: str, file: str) -> None:
     rewrite_asserts(tree, source.encode(), file, config)
-    # A finding quotes an expression only if it is short, and must not quote pytest's variables.
-    for node in set(ast.walk(tree)):
-        if isinstance(node, ast.Name) and node.id.startswith("@py_assert"):
-            node.id = node.id.ljust(_UNQUOTABLE, "_")

@@ -37,7 +37,8 @@ REUSES = {
         score(model(int(best.k)), test)
     """,
     "one field of records that hold both scores": """
-        rows = [{"check": score(model(k), check), "test": score(model(k), test)} for k in (1, 5, 25)]
+        ks = (1, 5, 25)
+        rows = [{"check": score(model(k), check), "test": score(model(k), test)} for k in ks]
         best = max(rows, key=lambda row: row[{{"test"||"check"}}])  # here
         score(model((1, 5, 25)[rows.index(best)]), test)
     """,
@@ -50,7 +51,8 @@ REUSES = {
         score(one if score(one, steering) > score(other, steering) else other, test)  # here
     """,
     "a threshold from a curve": """
-        chances = {rows.index[0]: model(25).predict_proba(rows[NUMBERS])[:, 1] for rows in (test, check)}
+        chances = {rows.index[0]: model(25).predict_proba(rows[NUMBERS])[:, 1]
+                   for rows in (test, check)}
         false, true, cuts = roc_curve(steering.y, chances[steering.index[0]])
         cut = cuts[np.argmax(true - false)]  # here
         f1_score(test.y, chances[test.index[0]] >= cut)
@@ -114,14 +116,16 @@ BIASES = {
     """,
     "a loop over candidates": """
         rows = {{df||train}}
-        means = {k: cross_val_score(KNeighborsClassifier(k), rows[NUMBERS], rows.y).mean() for k in (1, 9)}
+        means = {k: cross_val_score(KNeighborsClassifier(k), rows[NUMBERS], rows.y).mean()
+                 for k in (1, 9)}
         best = max(means, key=means.get)  # here
         {{||KNeighborsClassifier(best).fit(train[NUMBERS], train.y).score(test[NUMBERS], test.y)}}
     """,
     "loops nested by hand": """
         def folds(k, rows):
             return np.mean([
-                KNeighborsClassifier(k).fit(X.iloc[rows[a]], y[rows[a]]).score(X.iloc[rows[b]], y[rows[b]])
+                KNeighborsClassifier(k).fit(X.iloc[rows[a]], y[rows[a]])
+                .score(X.iloc[rows[b]], y[rows[b]])
                 for a, b in KFold(3).split(rows)
             ])
         for fit, held in {{[(np.arange(400), None)]||KFold(3).split(X)}}:
@@ -180,12 +184,14 @@ NO_CHOICES = {
         print((true - false).max())
     """,
     "a search for the model that ships": """
-        GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(train[NUMBERS], train.y).score(test[NUMBERS], test.y)
+        GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(train[NUMBERS], train.y).score(
+            test[NUMBERS], test.y)
         GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(X, y)
     """,
     "scaled training rows inside a search": """
         scaler = StandardScaler().fit(train[NUMBERS])
-        search = GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(scaler.transform(train[NUMBERS]), train.y)
+        search = GridSearchCV(Ridge(), {"alpha": [1, 9]}).fit(
+            scaler.transform(train[NUMBERS]), train.y)
         print(search.best_score_, search.score(scaler.transform(test[NUMBERS]), test.y))
     """,
 }

@@ -109,7 +109,8 @@ ENCODINGS = {
     """,
     "a transform on the training rows, and a map on the rest": """
         train["rate"] = train.groupby("town").y.transform("mean")
-        test["rate"] = {{test.groupby("town").y.transform("mean")||test.town.map(train.groupby("town").y.mean())}}  # here
+        rates = train.groupby("town").y.mean()
+        test["rate"] = {{test.groupby("town").y.transform("mean")||test.town.map(rates)}}  # here
         LogisticRegression().fit(train[["rate"]], train.y).score(test[["rate"]], test.y)
     """,
     "a merge": """
@@ -195,7 +196,8 @@ PROXIES = {
         cross_val_score(Ridge(), df[["a", "ratio"]], df.amount)
     """,
     "a column that a transformer lets through": """
-        steps = make_column_transformer((StandardScaler(), ["a"]), remainder={{"passthrough"||"drop"}})
+        steps = make_column_transformer((StandardScaler(), ["a"]),
+                                        remainder={{"passthrough"||"drop"}})
         cross_val_score(make_pipeline(steps, LogisticRegression()), df[["a", "y"]], y)  # here
     """,
     "a simulated column": """

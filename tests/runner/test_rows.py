@@ -32,7 +32,8 @@ RESAMPLINGS = {
     "a class repeated": """
         rows = {{df||train}}
         more = pd.concat([rows] + [rows[rows.y == 1]] * 2)  # here
-        {{holdout(more[NUMBERS], more.y)||Ridge().fit(more[NUMBERS], more.y).score(test[NUMBERS], test.y)}}
+        {{holdout(more[NUMBERS], more.y)||Ridge().fit(more[NUMBERS], more.y).score(
+            test[NUMBERS], test.y)}}
     """,
     "noisy copies": """
         rows = {{df||train}}
@@ -105,7 +106,8 @@ GROUPS = {
     "a random split of visits": """
         cv = {{KFold(5, shuffle=True)||GroupKFold(5)}}
         labs = visits.filter(like="lab")
-        cross_val_score(KNeighborsClassifier(), labs, visits.sick, cv=cv{{||, groups=visits.patient}})  # here
+        model = KNeighborsClassifier()
+        cross_val_score(model, labs, visits.sick, cv=cv{{||, groups=visits.patient}})  # here
     """,
     "visits, or one row for each patient": """
         rows = visits{{||.groupby("patient").mean()}}
