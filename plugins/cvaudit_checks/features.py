@@ -1,8 +1,7 @@
 """Find features that a traced run made from the label, or from later rows."""
 
-from cvaudit import Feature, Finding, Flow, hookimpl, listed
-from cvaudit_checks.shared import quoted
-from cvaudit_checks.traced import finding
+from cvaudit import Feature, Finding, Flow, hookimpl
+from cvaudit_checks.traced import finding, shown_columns
 
 
 @hookimpl(specname="cvaudit_check")
@@ -29,9 +28,9 @@ def _by_line(features: list[Feature]) -> list[list[Feature]]:
 
 def _proxy(features: list[Feature], flow: Flow) -> Finding:
     names, label = tuple(each.name for each in features), features[0].label
-    shown = listed(quoted(names), most=4)
+    shown = shown_columns(names)
     holds = "holds" if len(names) == 1 else "hold"
-    source = f"{label}, which the label is made from" if label else "the label"
+    source = f"{label}, which the label is made from" if label else "label"
     message = f"The model is given {shown}, which {holds} the same row's {source}."
     fix = (
         f"Leave {shown} out of the features: at prediction time, {label or 'the label'} is unknown."
@@ -43,7 +42,7 @@ def _proxy(features: list[Feature], flow: Flow) -> Finding:
 
 def _window(features: list[Feature], flow: Flow) -> Finding:
     first, names = features[0], tuple(each.name for each in features)
-    shown = listed(quoted(names), most=4)
+    shown = shown_columns(names)
     if first.looks_ahead:
         message = f"The {first.window} behind {shown} reads later rows, which are not yet known."
         fix = (

@@ -1,8 +1,8 @@
 """Find steps that learned from evaluation rows: preprocessing, selection and target encoding."""
 
-from cvaudit import Finding, Flow, Lesson, hookimpl, listed
-from cvaudit_checks.shared import quoted
-from cvaudit_checks.traced import finding, line_of, rows_seen
+from cvaudit import Finding, Flow, Lesson, Severity, Stop, hookimpl, listed
+from cvaudit_checks.statistic_names import described, statistics_of
+from cvaudit_checks.traced import finding, line_of, named, rows_seen, shown_columns
 
 
 @hookimpl(specname="cvaudit_check")
@@ -41,7 +41,10 @@ def _mistakes(lessons: list[Lesson]) -> list[list[Lesson]]:
     for lesson in sorted(lessons, key=lambda each: (each.at.location.line, each.name)):
         if lesson.seen:
             same = [each for each in mistakes if any(_are_one_mistake(lesson, o) for o in each)]
-            same[0].append(lesson) if same else mistakes.append([lesson])
+            if same:
+                same[0].append(lesson)
+            else:
+                mistakes.append([lesson])
     # A mean by category tells more than the overall mean that it is smoothed with.
     return [sorted(each, key=lambda lesson: not lesson.is_grouped) for each in mistakes]
 
@@ -85,8 +88,8 @@ def _selection(lessons: list[Lesson], flow: Flow) -> Finding:
             f"Choose the columns {where} ({line_of(flow.split_at, first.at)}), from the training "
             "rows alone, and keep the same columns of the evaluation rows."
         )
-    severity = "error" if first.reads_label or first.how != "selector" else "warning"
-    return finding("feature-selection", severity, flow, _stops(first, flow), message, fix)  # type: ignore[arg-type]
+    severity: Severity = "error" if first.reads_label or first.how != "selector" else "warning"
+    return finding("feature-selection", severity, flow, _stops(first, flow), message, fix)
 
 
 def _encoding(lessons: list[Lesson], flow: Flow) -> Finding:
@@ -110,7 +113,8 @@ def _encoding(lessons: list[Lesson], flow: Flow) -> Finding:
     if first.how == "model":
         fix = (
             f"Split first, and fit {first.subject or first.name} on the training rows alone. Give "
-            f"{flow.model} its out-of-fold predictions (cross_val_predict), or use a Stacking estimator."
+            f"{flow.model} its out-of-fold predictions (cross_val_predict), or use a "
+            "Stacking estimator."
         )
     return finding(
         "target-encoding", "error", flow, _stops(first, flow), message, fix, _named(lessons)
@@ -120,7 +124,7 @@ def _encoding(lessons: list[Lesson], flow: Flow) -> Finding:
 def _who(lessons: list[Lesson]) -> str:
     first, names = lessons[0], listed(dict.fromkeys(lesson.name for lesson in lessons))
     if first.how == "statistic":
-        return f"The {names}{f' of `{first.subject}`' if first.subject.isidentifier() and first.is_method else ''}"
+        return f"The {described(lessons)}"
     return f"A comparison of scores ({names})" if first.how == "score" else names
 
 
@@ -128,10 +132,9 @@ def _refit(lessons: list[Lesson], flow: Flow) -> str:
     first, split = lessons[0], line_of(flow.split_at, lessons[0].at)
     if first.how == "statistic":
         where = "inside each split" if flow.is_cross_validated else "after the split"
-        names = listed(dict.fromkeys(lesson.name for lesson in lessons))
         return (
-            f"Compute the {names} {where} ({split}), from the training rows alone, and apply "
-            "those same values to the evaluation rows."
+            f"Compute the {statistics_of(lessons)} {where} ({split}), from the training rows "
+            "alone, and apply those same values to the evaluation rows."
         )
     own = (
         f"`{first.subject}`"
@@ -147,14 +150,14 @@ def _refit(lessons: list[Lesson], flow: Flow) -> str:
     )
 
 
-def _stops(lesson: Lesson, flow: Flow) -> list:  # type: ignore[type-arg]
+def _stops(lesson: Lesson, flow: Flow) -> list[Stop | None]:
     return [lesson.at, lesson.used_at, flow.split_at, flow.fitted_at]
 
 
 def _named(lessons: list[Lesson]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for lesson in lessons for name in lesson.columns))
+    return named(list(dict.fromkeys(name for lesson in lessons for name in lesson.columns)))
 
 
 def _columns(lessons: list[Lesson]) -> str:
-    names = [name for name in _named(lessons) if not name.startswith("column ")]
-    return listed(quoted(names), most=4) if names else "the model's features"
+    names = _named(lessons)
+    return shown_columns(names) if names else "the model's features"

@@ -1,6 +1,28 @@
 """What the checks on a traced run share."""
 
-from cvaudit import Finding, Flow, Severity, Stop, counted
+import re
+from collections.abc import Sequence
+
+from cvaudit import Finding, Flow, Severity, Stop, counted, listed
+from cvaudit_checks.shared import quoted
+
+# The tracer's label for a column of an array, which the user never named.
+_UNNAMED = re.compile(r"column (\d+)")
+
+
+def named(columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in columns if not _UNNAMED.fullmatch(name))
+
+
+def shown_columns(columns: Sequence[str]) -> str:
+    """Quote the columns that have names. Those of an array are counted, or one is located."""
+    names = named(columns)
+    if len(columns) == 1 and (unnamed := _UNNAMED.fullmatch(columns[0])):
+        return f"the column at index {unnamed[1]}"
+    others = len(columns) - len(names)
+    return listed(
+        [*quoted(names), *([counted(others, "unnamed column")] if others else [])], most=4
+    )
 
 
 def rows_seen(seen: int, flow: Flow) -> str:
