@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 from cvaudit.cli.shared import FILE_FLAGS
 from cvaudit.errors import CvauditError, InputError
 from cvaudit.kinds import may_be_meant
-from cvaudit.report import check_writable
+from cvaudit.report import add_step_summary, check_writable
 from cvaudit.report.text import printable, spelling_out
 from cvaudit.wording import listed, option, suggestion
 
@@ -65,7 +65,7 @@ class Outputs:
         console_on(to).print(report)
         if os.environ.get("GITHUB_ACTIONS") == "true":
             print(report.github_annotations(), end="", file=to, flush=True)
-            remarks += _add_step_summary(report)
+            remarks += add_step_summary(report)
         for remark in (*remarks, *map(str, failures[1:])):
             print(printable(remark), file=spelling_out(sys.stderr), flush=True)
         if failures:
@@ -111,14 +111,3 @@ def _format_and_path(typed: str) -> tuple[str, str]:
 
 def _resolved(path: str | Path) -> Path:
     return Path(path).expanduser().resolve()
-
-
-def _add_step_summary(report: Report) -> list[str]:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            # Other commands of the same step write to it too.
-            with Path(path).open("a", encoding="utf-8") as summary:
-                summary.write(f"\n{report.to_markdown()}\n")
-        except OSError as error:
-            return [f"The summary could not be added to GITHUB_STEP_SUMMARY: {error}"]
-    return []

@@ -6,7 +6,7 @@ import base64
 import os
 import pickle
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ import pytest
 
 from cvaudit import waivers
 from cvaudit.errors import CvauditError, InputError
-from cvaudit.report import check_writable
+from cvaudit.report import add_step_summary, check_writable
 from cvaudit.report.text import printable
 from cvaudit.wording import counted, listed
 from pytest_cvaudit import FORMATS
@@ -151,7 +151,8 @@ class Results:
                 terminalreporter.line(printable(line))
             if self._reports and os.environ.get("GITHUB_ACTIONS") == "true":
                 terminalreporter.write(self._collection().github_annotations())
-                self._add_step_summary()
+                for remark in add_step_summary(self._collection()):
+                    terminalreporter.line(printable(remark))
 
     def _collection(self) -> Collection:
         from cvaudit.report import Collection
@@ -178,9 +179,3 @@ class Results:
             yield f"Audited {collection.tally}"
         if self._unscored:
             yield f"No score was seen in {counted(self._unscored, 'test')}."
-
-    def _add_step_summary(self) -> None:
-        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            # The same findings are in the log, so a page that cannot be written loses nothing.
-            with suppress(OSError), Path(path).open("a", encoding="utf-8") as summary:
-                summary.write(f"\n{self._collection().to_markdown()}\n")
