@@ -35,6 +35,11 @@ class Recorder:
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
         op = self.tracer.before(site, operands, keywords)
+        if site.name == "resize" and isinstance(operands[0], np.ndarray):
+            # numpy refuses to resize an array that has even a weak reference.
+            self.scribe.known.forget(operands[0])
+            self.tape.gaps[site] = "an array is resized in place"
+            return op
         if op is None and type(operands[0]) is list and self._drafter.is_on_tape(site, operands):
             # The tracer need not see a list before it grows, but the tape must.
             return self._announced(Operation.of(self.tracer, site, operands, keywords), is_own=True)
