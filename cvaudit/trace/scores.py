@@ -22,8 +22,6 @@ class Model:
         What it was fitted to: the columns that it uses, the label's origins and its values.
     settings
         Its class and parameters, which tell candidates apart.
-    is_stacked
-        Other models' predictions are among its features.
     is_tuned
         It holds a search of its own.
     whole
@@ -36,7 +34,6 @@ class Model:
     features: Data
     label: frozenset[Origin] = frozenset()
     truth: Array | None = None
-    is_stacked: bool = False
     scale_free: bool = False
     settings: str = ""
     is_baseline: bool = False

@@ -61,11 +61,9 @@ def after(op: Operation) -> bool:
     lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
     chosen_by = trace.selecting(op.influences(*lists), op.site)
     inputs = Fit(None, used=anatomy.columns_used(estimator, X), chosen_by=chosen_by)
-    is_stacked = bool(features.whole.predictions)
     features = fitting.as_input(op, features, inputs)
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
     describe(model, estimator)
-    model.is_stacked = is_stacked
     _add_frozen_steps(op, estimator, model)
     trials = trials_of(op, model, op.memo)
 

@@ -58,7 +58,7 @@ def as_input(op: Operation, data: Data, fit: Fit | None = None) -> Data:
 
 def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: Any) -> Model:
     """Describe a model that is fitted here. A row is known by its label, if the two differ."""
-    rows, is_stacked = features.rows, bool(features.whole.predictions)
+    rows = features.rows
     features = as_input(op, features)
     ahead: int | None = 0
     if labels is not None and labels.rows is not None and rows is not None:
@@ -69,9 +69,7 @@ def new_model(op: Operation, name: str, features: Data, labels: Data | None, y: 
     label = frozenset() if labels is None else labels.whole.origins
     # Shuffled labels make a permutation test, whose models are no candidates.
     is_null = ahead is None
-    return Model(
-        name, op.site, rows, features, label, truth, is_baseline=is_null, is_stacked=is_stacked
-    )
+    return Model(name, op.site, rows, features, label, truth, is_baseline=is_null)
 
 
 def carry_on(model: Model, earlier: Fit) -> None:
