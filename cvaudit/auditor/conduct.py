@@ -26,6 +26,7 @@ from cvaudit.measure.harm import unmeasured
 from cvaudit.measure.variant import in_callers_rows
 from cvaudit.records import Estimate, Groups, Location, Validation
 from cvaudit.report import Report
+from cvaudit.tables.limits import check_dense
 from cvaudit.tables.view import View, view_of
 from cvaudit.verdict import Examination, configured_checks, examine
 from cvaudit.wording import cause_of, option
@@ -75,6 +76,7 @@ def conduct(request: Request, setting: Setting) -> Report:
 def _report(request: Request, setting: Setting) -> Report:
     """Give all but the verdict, which waits for the waivers."""
     began = perf_counter()
+    check_dense(request.X)
     procedure = prepare(request, repair=False)
     claimed = read_claim(setting.claimed, procedure.scorer.metric)
     require_usable_threshold(setting.threshold, procedure)
@@ -82,7 +84,8 @@ def _report(request: Request, setting: Setting) -> Report:
     view = view_of(procedure.data, setting.context)
     name = "your split" if procedure.plan.is_users else "cross-validation"
     evidence = evidence_of(procedure, view)
-    audited = _Examined(name, procedure, examine(evidence))
+    # The checks' arrays, as large as the table, last as long as the evidence that they are given.
+    audited = _Examined(name, procedure, examine(replace(evidence)))
     notes = list(setting.notes)
     headline, beside = audited, None
     if procedure.plan.is_users:

@@ -1,5 +1,6 @@
 """Expand a grid into candidates, each a complete unfitted estimator."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from cvaudit.errors import InputError
 from cvaudit.wording import option, suggestion
 
 MOST_CANDIDATES = 100_000
+# Each score is held with its two timings, so this is 2.4 GB.
+MOST_SCORES = 100_000_000
 _SCALARS = (str, bytes, bool, int, float, np.generic, type(None))
 
 
@@ -60,13 +63,30 @@ def expand_grid(grid: Any) -> list[dict[str, Any]]:
             f"{option('param_grid')} is not a grid: {error} Pass a dict from names to lists of "
             "values, such as {'C': [0.1, 1]}, or a list of such dicts."
         ) from None
-    if len(settings) > MOST_CANDIDATES:
-        raise InputError(
-            f"The grid has {len(settings):,} candidates, over the limit of {MOST_CANDIDATES:,}. "
-            "Use fewer values, or a RandomizedSearchCV."
-        )
+    require_few_candidates(grid_size(settings))
     names = dict.fromkeys(name for part in settings.param_grid for name in part)
     return [{name: each[name] for name in names if name in each} for each in settings] or [{}]
+
+
+def grid_size(grid: ParameterGrid) -> int:
+    # `len` overflows on the largest.
+    return sum(math.prod(map(len, part.values())) for part in grid.param_grid)
+
+
+def require_few_candidates(count: int) -> None:
+    if count > MOST_CANDIDATES:
+        raise InputError(
+            f"The search has {count:,} candidates, over the limit of {MOST_CANDIDATES:,}. "
+            "Use fewer values, or draw fewer at random with n_iter."
+        )
+
+
+def require_few_scores(n_candidates: int, n_splits: int) -> None:
+    if n_candidates * n_splits > MOST_SCORES:
+        raise InputError(
+            f"{n_candidates:,} candidates on {n_splits:,} splits pass the limit of "
+            f"{MOST_SCORES:,} for their product. Use fewer candidates, or fewer splits."
+        )
 
 
 def build_candidates(

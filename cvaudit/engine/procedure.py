@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from cvaudit.engine.anatomy import tag, takes_pairwise_input
 from cvaudit.engine.arguments import separate_weights
-from cvaudit.engine.candidates import build_candidates
+from cvaudit.engine.candidates import build_candidates, require_few_scores
 from cvaudit.engine.request import Request, searchs_own_splitter
 from cvaudit.engine.runner import Runner
 from cvaudit.engine.scorers import build_scorer, stated_pos_label
@@ -93,6 +93,7 @@ def prepare(request: Request, *, repair: bool) -> Procedure:
     # A grid of one has nothing to choose, but its inner score can still be wanted.
     tuned = len(candidates) > 1 or request.scores_any_grid
     plan = completed(plan, [scorer, *choosing.values()], inner, tuned=tuned)
+    require_few_scores(len(candidates), len(plan.outer) + sum(map(len, plan.inner)))
     if request.rule == "one_se":
         _require_one_se(simplicity, plan)
     own_rule = request.search and request.search.refit and request.rule == "best"

@@ -1,5 +1,6 @@
 """SearchCV: GridSearchCV on the engine, with the 1-SE rule."""
 
+import math
 import numbers
 import time
 from collections.abc import Mapping
@@ -12,11 +13,17 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from cvaudit.engine.candidates import build_candidates
+from cvaudit.engine.candidates import (
+    build_candidates,
+    grid_size,
+    require_few_candidates,
+    require_few_scores,
+)
 from cvaudit.engine.search_scores import prepare_scoring
 from cvaudit.engine.selection import select
 from cvaudit.engine.simplicity import order_candidates, require_order
 from cvaudit.errors import InputError
+from cvaudit.splits.given import foreseen_splits
 
 _DEFAULT_DRAWS = 10
 
@@ -130,6 +137,9 @@ class SearchCV(BaseSearchCV):  # type: ignore[misc]
         if score_all is None:
             return False
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        require_few_scores(
+            len(self._settings), foreseen_splits(cv, X, y, routed.splitter.split.get("groups"))
+        )
         self._splits = list(cv.split(X, y, **routed.splitter.split))
         fits = score_all(self._splits)
         if fits is None:
@@ -186,6 +196,10 @@ def settings_to_search(grid: Any, n_iter: int | None, random_state: Any) -> list
     """Give the whole grid, or draws from it if it has distributions or `n_iter` is given."""
     parts = [grid] if isinstance(grid, Mapping) else grid
     values = (value for part in parts if isinstance(part, Mapping) for value in part.values())
-    if n_iter is None and not any(hasattr(value, "rvs") for value in values):
+    size = math.inf if any(hasattr(v, "rvs") for v in values) else grid_size(ParameterGrid(grid))
+    if n_iter is None and size < math.inf:
+        require_few_candidates(int(size))
         return list(ParameterGrid(grid))
-    return list(ParameterSampler(grid, n_iter or _DEFAULT_DRAWS, random_state=random_state))
+    n_iter = n_iter or _DEFAULT_DRAWS
+    require_few_candidates(int(min(n_iter, size)))
+    return list(ParameterSampler(grid, n_iter, random_state=random_state))

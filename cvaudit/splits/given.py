@@ -14,6 +14,7 @@ from cvaudit.tables.containers import take
 from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import cause_of, option
 
+MOST_SPLITS = 1_000_000
 # Each split is held as row positions, so this is 4 GB.
 MOST_POSITIONS = 500_000_000
 
@@ -54,11 +55,22 @@ def seeded(splitter: Any, seed: int) -> Any:
 
 
 def require_room(n_splits: int, n_rows: int) -> None:
-    if n_splits * n_rows > MOST_POSITIONS:
+    if int(n_splits) * n_rows > MOST_POSITIONS:
         raise SplitError(
             f"{n_splits:,} splits of {n_rows:,} rows pass the limit of {MOST_POSITIONS:,} for "
             "their product. Ask for fewer splits: 5 or 10 are enough for this many rows."
         )
+    if n_splits > MOST_SPLITS:
+        raise SplitError(f"{n_splits:,} splits pass the limit of {MOST_SPLITS:,}. Ask for fewer.")
+
+
+def foreseen_splits(splitter: Any, X: Any, y: Any, groups: Any) -> int:
+    """Give the number of splits without drawing them, or 0 if the splitter cannot say."""
+    try:
+        return int(splitter.get_n_splits(X, y, groups))
+    except Exception:
+        # Splitting gives the better error.
+        return 0
 
 
 def apply_splitter(splitter: Any, data: Dataset, rows: Array) -> list[Split]:
@@ -66,6 +78,7 @@ def apply_splitter(splitter: Any, data: Dataset, rows: Array) -> list[Split]:
     X = data.X if len(rows) == len(data) else data.features(rows, rows)
     groups = None if data.group_labels is None else data.group_labels[rows]
     arguments = (X, take(data.y, rows), *([] if groups is None else [groups]))
+    require_room(foreseen_splits(splitter, X, arguments[1], groups), len(rows))
     try:
         with warnings.catch_warnings():
             # The caller tests for both, and says more.

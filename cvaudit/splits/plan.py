@@ -131,6 +131,7 @@ def with_inner(plan: Plan, inner: Any, *, needs_every_class: bool) -> Plan:
                 f"The training rows of outer split {number} cannot be split for tuning. {error}"
                 + ("" if plan.scheme.time is None else longer)
             ) from error
+        _require_inner_room(plan, len(splits[-1]), len(train))
     if inner is None and plan.scheme.time is not None:
         # The earliest periods are short, and may hold no row of a rare class.
         splits = [
@@ -144,6 +145,17 @@ def with_inner(plan: Plan, inner: Any, *, needs_every_class: bool) -> Plan:
         inner_description=_describe(plan.scheme, count) if is_count(cv) else _spoken(cv),
         inner_repeats=getattr(inner, "n_repeats", 1),
     )
+
+
+def _require_inner_room(plan: Plan, n_inner: int, n_rows: int) -> None:
+    """Judge the whole plan by one outer split, so as to refuse it before it fills the memory."""
+    try:
+        require_room(len(plan.outer) * n_inner, n_rows)
+    except SplitError as error:
+        raise SplitError(
+            f"Tuning needs {n_inner:,} inner splits in each of {len(plan.outer):,} outer ones. "
+            f"{error}"
+        ) from None
 
 
 def _in_row_order(scheme: Scheme, splitter: Any, new_groups: bool | None) -> Scheme:

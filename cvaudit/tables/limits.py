@@ -1,4 +1,9 @@
-"""The largest table that is read from a file."""
+"""The largest table that is read from a file, or audited."""
+
+import math
+from typing import Any
+
+from scipy import sparse
 
 from cvaudit.errors import InputError
 
@@ -26,3 +31,10 @@ def check_shape(source: str, rows: int, columns: int) -> None:
             f"{source} has at least {rows:,} rows of {columns:,} columns, and the limit is "
             f"{MOST_CELLS:,} cells. Audit a sample of its rows, keeping each group or period whole."
         )
+
+
+def check_dense(X: Any) -> None:
+    """The checks lay a dense X out as floats, so it has the limits of a file."""
+    shape: tuple[Any, ...] = getattr(X, "shape", ())
+    if len(shape) > 1 and isinstance(shape[0], int) and not sparse.issparse(X):
+        check_shape("X", shape[0], math.prod(shape[1:]))
