@@ -10,6 +10,7 @@ from cvaudit.auditor.summaries import period_of
 from cvaudit.engine.anatomy import is_estimator, is_fitted, join, last_step, private_copy
 from cvaudit.engine.arguments import of_training_rows, separate_weights
 from cvaudit.engine.fitting import seed_global_generator
+from cvaudit.engine.interrupts import interrupts_kept
 from cvaudit.engine.loops import Run
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import FitError, InputError
@@ -195,7 +196,8 @@ def _refitted(run: Run) -> Any:
     state = np.random.get_state()  # noqa: NPY002
     try:
         seed_global_generator(procedure.request.seed)
-        model.fit(fresh(data.X), fresh(data.y), **arguments)
+        with interrupts_kept():
+            model.fit(fresh(data.X), fresh(data.y), **arguments)
     except Exception as error:
         raise FitError(f"The model failed on all training rows: {cause_of(error)}") from error
     finally:

@@ -15,7 +15,7 @@ from cvaudit.cli.default_model import default_model, nearly_unique_text
 from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
 from cvaudit.config import Config
 from cvaudit.engine.request import read_request
-from cvaudit.errors import CvauditWarning, InputError
+from cvaudit.errors import CvauditWarning, FitError, InputError
 from cvaudit.records import Location
 from cvaudit.report import Report
 from cvaudit.splits.spans import SpanOptions
@@ -43,7 +43,13 @@ def check_table(table: Path, config: Config, flags: dict[str, Any]) -> tuple[Rep
         notes = [str(each.message) for each in caught if each.category is CvauditWarning]
         caught.clear()
         carry_out = _audit if flags["predictions"] is None else _audit_predictions
-        report = carry_out(frame, test, table.name, notes, flags)
+        try:
+            report = carry_out(frame, test, table.name, notes, flags)
+        except SystemExit as error:
+            # Its status would pass for a verdict.
+            raise FitError(
+                f"The model or the scorer called sys.exit({error.code!r}). Make it raise an error."
+            ) from error
     messages = Counter(" ".join(str(each.message).split()) for each in caught)
     commonest = messages.most_common(_MOST_WARNINGS_SHOWN)
     return report, [f"While fitting: {text[:300]}" for text, _ in commonest]

@@ -9,7 +9,7 @@ import click
 from cvaudit import config
 from cvaudit.cli.output import Outputs
 from cvaudit.cli.shared import settings_in, shared_flags
-from cvaudit.cli.status import EXIT_STATUS, exit_on_error
+from cvaudit.cli.status import EXIT_STATUS, ending_in_order, exit_on_error
 
 _FILE = click.Path(path_type=Path)
 _EPILOG = """\b
@@ -70,7 +70,7 @@ def check(table: Path, exit_zero: bool, **flags: Any) -> None:
 
     Without --model, a standard scikit-learn model stands in for yours.
     """
-    with exit_on_error():
+    with exit_on_error(), ending_in_order():
         configured = config.load().overridden(**settings_in(flags))
         outputs = Outputs.from_flags(flags, inputs=[table, flags["test"]])
         outputs.load_formats()

@@ -26,10 +26,10 @@ def run(
     program: str, args: tuple[str, ...], as_module: bool, exit_zero: bool, **flags: Any
 ) -> None:
     """Run a script or a notebook as it is, and name each leak at its line."""
-    from cvaudit.runner.door import run_file
-    from cvaudit.runner.options import RunOptions
-
     with exit_on_error():
+        from cvaudit.runner.door import run_file
+        from cvaudit.runner.options import RunOptions
+
         options = RunOptions.configured(**settings_in(flags))
         outputs = Outputs.from_flags(flags, inputs=[None if as_module else program])
         with standard_error_kept():

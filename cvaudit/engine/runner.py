@@ -6,8 +6,10 @@ import threading
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,13 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from cvaudit.engine.interrupts import interrupts_kept
 from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.engine.tree import Tree
 from cvaudit.engine.walk import Walk
+from cvaudit.errors import FitError, InputError
 from cvaudit.splits.scheme import Scheme
+from cvaudit.wording import option
 
 _this_thread = threading.local()
 
@@ -70,8 +75,15 @@ class Runner:
             n_jobs=self.n_jobs, batch_size=1, return_as="generator" if streams else "list"
         )
         outcomes: dict[int, Outcome] = {}
-        with self._bar(label, len(jobs)) as advance:
+        with (
+            interrupts_kept(),
+            _workers_failures_explained(),
+            self._bar(label, len(jobs)) as advance,
+        ):
             results = parallel(delayed(_run_job)(self.shared, list(job.values())) for job in jobs)
+            if streams:
+                # An interrupt between two results must stop the workers too.
+                self.cleanup.callback(results.close)
             for result, job in zip(results, jobs, strict=True):
                 for outcome, (number, task) in zip(result, job.items(), strict=True):
                     if outcomes.setdefault(number, outcome) is not outcome:
@@ -104,6 +116,25 @@ class Runner:
         with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
             task = bar.add_task(label, total=total)
             yield lambda: bar.advance(task)
+
+
+@contextmanager
+def _workers_failures_explained() -> Iterator[None]:
+    alone = f"or pass {option('n_jobs', 1)}"
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise FitError(
+            "A worker process died. Most often the memory ran out, the model's native code "
+            f"crashed, or the worker could not import the model. Use fewer workers, {alone}."
+        ) from error
+    except PicklingError as error:
+        # joblib gives the cause as the text of a traceback.
+        cause = str(error.__cause__ or error).strip('"\n').rpartition("\n")[2]
+        raise InputError(
+            f"The model and the data cannot be sent to the workers ({cause}). They must pickle, "
+            f"and fit into the folder that JOBLIB_TEMP_FOLDER names. Mend that, {alone}."
+        ) from error
 
 
 def _run_job(shared: _Shared, tasks: list[Task]) -> list[Outcome]:
