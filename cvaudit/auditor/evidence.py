@@ -90,12 +90,12 @@ def _routes(step: Any, X: Any) -> list[tuple[Any, set[int]]]:
     frame = as_frame(X) if type(step) is ColumnTransformer else None
     if frame is None:
         return []
-    positions = pd.DataFrame([range(frame.shape[1])], columns=frame.columns)
+    positions = pd.DataFrame(np.arange(frame.shape[1])[None], columns=frame.columns)
     routes = []
     for _, transformer, columns in step.transformers:
         try:
             key = columns(X) if callable(columns) else columns
-            chosen = set(_safe_indexing(positions, _as_list(key), axis=1).iloc[0])
+            chosen = set(_safe_indexing(positions, _as_list(key), axis=1).to_numpy()[0].tolist())
         except Exception:
             # The fit will say what is wrong with the selection.
             return []

@@ -1,5 +1,7 @@
 """A standard model for a mixed table, for when the user names none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
@@ -16,6 +18,7 @@ _FEWEST_ROWS_FOR_TREES = 300
 _MOST_CATEGORIES = 200
 _WORDS_IN_FREE_TEXT = 4
 _MOST_WORDS = 20_000
+_MOST_NAMED = 200
 
 
 def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
@@ -65,7 +68,9 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
             max_depth=4,
             early_stopping=False,
         )
-    prepare = ColumnTransformer([branch for branch in branches if branch[2] != []])
+    prepare = ColumnTransformer(
+        [(name, step, _selector(X, columns)) for name, step, columns in branches if columns != []]
+    )
     return Pipeline([("prepare", prepare), ("model", model)])
 
 
@@ -75,15 +80,23 @@ def nearly_unique_text(X: pd.DataFrame) -> list[str]:
     return [name for name in text if X[name].nunique() > len(X) / 2 and not _is_free_text(X[name])]
 
 
+def _selector(X: pd.DataFrame, columns: Sequence[str]) -> Sequence[str] | Array:
+    # scikit-learn looks up each name by scanning them all, which takes minutes for 50,000.
+    if isinstance(columns, list) and len(columns) > _MOST_NAMED:
+        return X.columns.get_indexer_for(pd.Index(columns))
+    return columns
+
+
 def _is_free_text(column: pd.Series) -> bool:
     examples = column.dropna().head(500).astype(str)
     is_varied = examples.nunique() > len(examples) / 2
     return is_varied and examples.str.count(r"\w\w+").mean() >= _WORDS_IN_FREE_TEXT
 
 
+# The engine counts on these three not to write into their input.
 def _finite_numbers(columns: pd.DataFrame) -> Array:
-    values = columns.to_numpy(dtype=float, na_value=np.nan)
-    values = np.where(np.isfinite(values), values, np.nan)
+    values = columns.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    values[np.isinf(values)] = np.nan
     # A column with no value in these rows cannot be binned.
     values[:, np.isnan(values).all(axis=0)] = 0
     return values

@@ -97,4 +97,5 @@ def _is_foreign_function(value: Any) -> bool:
     if isinstance(value, functools.partial) and not {"copy", "out"} & value.keywords.keys():
         value = value.func
     module = getattr(value, "__module__", None) or ""
-    return callable(value) and not (module.startswith("sklearn.") or isinstance(value, np.ufunc))
+    is_known = module.startswith(("sklearn.", "cvaudit.")) or isinstance(value, np.ufunc)
+    return callable(value) and not is_known

@@ -22,7 +22,8 @@ from cvaudit.measure.variant import Variant, attempt, effect_between
 from cvaudit.records import Evidence, Finding
 from cvaudit.records.measurement import Measurement, Repaired
 
-COLUMN_SECONDS = 2.0
+# Every audit asks about its strongest columns, so that must stay cheap.
+COLUMN_SECONDS, COLUMN_SHARE = 2.0, 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -78,7 +79,8 @@ def measure_audit(
     strongest = claim = None
     if effects:
         findings = ranked(workshop.measured(at, each) for at, each in enumerate(findings))
-        left = min(workshop.budget.left, seconds or max(COLUMN_SECONDS, audited.seconds))
+        usual = max(COLUMN_SECONDS, COLUMN_SHARE * audited.run_seconds)
+        left = min(workshop.budget.left, seconds or usual)
         # The question is an extra, so a table that cannot be ranked goes without it.
         with suppress(NotApplicable), attempt():
             strongest = question_columns(*sound, audited.evidence, Budget(max(left, 0)))

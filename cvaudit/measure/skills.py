@@ -1,5 +1,6 @@
 """Rank columns by how much of the target each predicts alone."""
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -14,6 +15,7 @@ MOST_CELLS = 2_000_000
 MOST_CLASSES = 16
 FEWEST_ROWS = 30
 LEAST_SKILL = 0.05
+_BLOCK_CELLS = 100_000
 
 
 def strongest_columns(evidence: Evidence, left_out: Collection[int] = ()) -> dict[str, float]:
@@ -40,7 +42,8 @@ def strongest_columns(evidence: Evidence, left_out: Collection[int] = ()) -> dic
     numbers = table.loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
     n_bins = int(np.clip(np.sqrt(count) / 2, 3, 32))
     errors = np.empty(table.shape[1])
-    errors[is_number] = _errors(_bins(numbers, n_bins), target)
+    blocks = np.array_split(numbers, 1 + numbers.size // _BLOCK_CELLS, axis=1)
+    errors[is_number] = np.concatenate([_errors(_bins(each, n_bins), target) for each in blocks])
     for at in map(int, np.flatnonzero(~is_number)):
         column = table.iloc[:, at]
         if column.dtype.kind in "mM":
@@ -68,8 +71,15 @@ def _target(evidence: Evidence, rows: Array) -> Array:
 def _bins(numbers: Array, n_bins: int) -> Array:
     """Number each value's quantile bin from 1, keeping ties together. Missing values get 0."""
     missing = np.isnan(numbers)
-    ranks = stats.rankdata(np.where(missing, np.inf, numbers), axis=0)
-    return np.where(missing, 0, 1 + (ranks - 1) * n_bins // len(numbers)).astype(int)
+    values, n = np.where(missing, np.inf, numbers), len(numbers)
+    ordered, codes = np.sort(values, axis=0), np.ones_like(values, dtype=np.int8)
+    # Comparing with a few edges is several times faster than ranking.
+    for edge in np.arange(1, n_bins) * n / n_bins:
+        value = ordered[math.ceil(edge)]
+        below, above = values < value, values > value
+        mean_rank = (below.sum(axis=0) + n - above.sum(axis=0) - 1) / 2
+        codes += above | (~below & (mean_rank >= edge))
+    return np.where(missing, 0, codes).astype(int)
 
 
 def _errors(codes: Array, target: Array) -> Array:

@@ -15,7 +15,8 @@ from cvaudit.records import Effect, Evidence, Split
 from cvaudit.records.measurement import ColumnQuestion, StrongColumn
 from cvaudit.wording import listed
 
-MOST_SPLITS = 10
+MOST_SPLITS, FEWEST_SPLITS = 10, 2
+FEWEST_ROWS_OF_FEW_SPLITS = 200
 MOST_ROWS = 5000
 _NO_ROWS = Split(np.empty(0, dtype=int), np.empty(0, dtype=int))
 
@@ -27,8 +28,11 @@ def question_columns(
     skills = strongest_columns(evidence, variant.dropped)
     if not skills:
         return None
-    light, seconds, caveat = _lightened(run, variant)
-    reference, columns = None if caveat else run, []
+    light, reference, seconds, caveat = _lightened(run, variant, MOST_SPLITS)
+    is_affordable = seconds * (1 if reference else 2) < budget.left
+    if not is_affordable and len(run.procedure.plan.outer[0].test) >= FEWEST_ROWS_OF_FEW_SPLITS:
+        light, reference, seconds, caveat = _lightened(run, variant, FEWEST_SPLITS)
+    columns = []
     for name, skill in skills.items():
         statement = f"{name!r} alone predicts {skill:.0%} of the target's variation."
         effect: Effect | None = None
@@ -53,29 +57,35 @@ def question_columns(
     return ColumnQuestion(question=question, columns=tuple(columns))
 
 
-def _lightened(run: Run, variant: Variant) -> tuple[Variant, float, str]:
-    """Give a cheaper variant, its expected seconds, and words on how it differs, if it does."""
+def _lightened(run: Run, variant: Variant, n_splits: int) -> tuple[Variant, Run | None, float, str]:
+    """Give a cheaper variant, its run if that is known, its seconds, and how it differs."""
     procedure, chosen, changes = run.procedure, run.chosen(), []
-    outcomes = list(zip(run.outcomes, chosen, strict=True))[:MOST_SPLITS]
+    outcomes = list(zip(run.outcomes, chosen, strict=True))[:n_splits]
     seconds = sum(float(each.fit_seconds[at] + each.score_seconds[at]) for each, at in outcomes)
     light = Variant(variant.planned, dropped=variant.dropped, edits=variant.edits)
+    known: Run | None = run
     if len(procedure.tree.candidates) > 1:
         usual = procedure.tree.candidates[int(np.bincount(chosen).argmax())]
         light = replace(light, request=alone(procedure, usual.estimator), mends=variant.mends)
         changes.append("for the most chosen candidate")
+        known = None
     splits_now = procedure.plan.outer
-    if len(splits_now) > MOST_SPLITS and len(splits_now[0].test) >= 10:
+    if len(splits_now) > n_splits and len(splits_now[0].test) >= 10:
         # The runs are paired, so that a few splits show the difference.
-        kept = {split.test.tobytes() for split in splits_now[:MOST_SPLITS]}
+        kept = {split.test.tobytes() for split in splits_now[:n_splits]}
         light = replace(light, trims=(lambda s: s if s.test.tobytes() in kept else _NO_ROWS,))
-        changes.append(f"on {MOST_SPLITS} splits")
+        changes.append(f"on {n_splits} splits")
+        pairs = zip(splits_now, run.outcomes, strict=True)
+        theirs = [outcome for split, outcome in pairs if split.test.tobytes() in kept]
+        known = known and replace(known, procedure=light.planned, outcomes=theirs)
     else:
         seconds *= len(splits_now) / len(outcomes)
     if (largest := max(len(split.train) for split in splits_now)) > 2 * MOST_ROWS:
         light = replace(light, trims=(*light.trims, _sampled))
         seconds *= MOST_ROWS / largest
         changes.append(f"trained on {MOST_ROWS:,} rows")
-    return light, seconds, f" ({', '.join(changes)})" if changes else ""
+        known = None
+    return light, known, seconds, f" ({', '.join(changes)})" if changes else ""
 
 
 def _sampled(split: Split) -> Split:

@@ -74,7 +74,8 @@ def columns_of(evidence: Evidence) -> Columns:
     names = [name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"]
     numbers = table[names].to_numpy(dtype=float, na_value=np.nan)
     # Floats would merge 64-bit ids that differ in their last digits.
-    huge = np.flatnonzero(np.fmax.reduce(np.abs(numbers[:1000]), axis=0, initial=0) > 2**53)
+    low, high = (end.reduce(numbers[:1000], axis=0, initial=0) for end in (np.fmin, np.fmax))
+    huge = np.flatnonzero(np.maximum(-low, high) > 2**53)
     ids = [at for at in huge if table[names[at]].dtype.kind in "iu"]
     if ids:
         names, numbers = (
@@ -106,8 +107,10 @@ def columns_of(evidence: Evidence) -> Columns:
 
 def count_values(numbers: Array) -> Array:
     """Count the distinct values in each column, leaving out NaN."""
-    ordered = np.sort(numbers, axis=0)
-    counts: Array = (ordered[1:] > ordered[:-1]).sum(axis=0) + ~np.isnan(ordered[0])
+    counts = np.empty(numbers.shape[1], dtype=int)
+    for block in blocks(len(counts), len(numbers)):
+        ordered = np.sort(numbers[:, block], axis=0)
+        counts[block] = (ordered[1:] > ordered[:-1]).sum(axis=0) + ~np.isnan(ordered[0])
     return counts
 
 

@@ -85,13 +85,20 @@ def _is_mean_fill(column: Array, value: float, sd: float, off: float, tries: int
 
 def _spiked_at_median(numbers: Array) -> Array:
     """Screen for columns whose middle value repeats, and has other values on both sides."""
-    ordered = np.sort(numbers[:: -(-len(numbers) // SCREENED_ROWS)], axis=0)
-    present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(numbers.shape[1])
+    some = numbers[:: -(-len(numbers) // SCREENED_ROWS)]
+    fewest = FEWEST_MEDIANS if len(numbers) <= SCREENED_ROWS else 2
+    spiked = np.zeros(some.shape[1], dtype=bool)
+    for block in blocks(len(spiked), len(some)):
+        spiked[block] = _is_spiked(np.sort(some[:, block], axis=0), fewest)
+    return np.flatnonzero(spiked)
+
+
+def _is_spiked(ordered: Array, fewest: int) -> Array:
+    present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(ordered.shape[1])
     middle = ordered[present // 2, columns]
     below, equal = (ordered < middle).sum(axis=0), (ordered == middle).sum(axis=0)
     distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1
-    fewest = FEWEST_MEDIANS if len(numbers) <= SCREENED_ROWS else 2
-    return np.flatnonzero(
+    return np.asarray(
         (equal >= np.maximum(fewest, 2 * (present - equal) / distinct))
         & (distinct >= FEWEST_VALUES)
         & (np.minimum(below, present - below - equal) > 0)

@@ -146,11 +146,14 @@ def rows_of(evidence: Evidence) -> Rows:
         others.append(np.where((codes >= 0) & (texts != "")[codes], codes, -1))
     dense = [columns.numbers, np.array(others, dtype=float).reshape(-1, n).T]
 
-    values = np.hstack([part[seen] for part in dense])
-    absent = np.where(count_values(values) <= 2, np.fmin.reduce(values, axis=0), np.nan)
+    absent = np.concatenate([_lower_of_two(part[seen]) for part in dense])
     absent[len(absent) - len(columns.documents) :] = -1
     stored = sparse.csr_array((n, 0)) if evidence.sparse is None else stored_values(evidence)
     return Rows(dense, absent, stored, evidence.target)
+
+
+def _lower_of_two(values: Array) -> Array:
+    return np.where(count_values(values) <= 2, np.fmin.reduce(values, axis=0), np.nan)
 
 
 def _recodings(columns: Columns, seen: Array) -> set[str]:

@@ -12,7 +12,7 @@ from cvaudit import Evidence, NotApplicable, counted
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Result = TypeVar("Result")
 
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = 500_000
 MOST_COMPARED_CELLS = 3e10
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cvaudit.cli.default_model import _finite_numbers, default_model
+
 
 @pytest.fixture(params=[200, 400], ids=["few rows", "more rows"])
 def rows(request):
@@ -94,3 +96,17 @@ def test_rows_without_a_target_are_counted_aloud(check, table):
 
     assert result.exit_code == 0
     assert "17 rows without a target" in result.stdout
+
+
+@pytest.mark.parametrize("rows", [50, 400])
+def test_a_wide_table_keeps_its_kinds_of_column_and_is_not_written_into(rng, rows):
+    X = pd.DataFrame(rng.normal(size=(rows, 250))).add_prefix("x")
+    X.iloc[0, 0] = np.inf
+    numbers = X.copy()
+    _finite_numbers(numbers)
+    X.insert(100, "kind", rng.choice(["a", "b"], rows))
+
+    prepare = default_model(X, classify=False)["prepare"].fit(X)
+
+    assert numbers.iloc[0, 0] == np.inf
+    assert list(X.columns[prepare.transformers[rows > 50][2]]) == list(numbers.columns)

@@ -24,6 +24,15 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardSca
 from sklearn.tree import DecisionTreeClassifier
 
 import cvaudit
+from cvaudit.auditor.evidence import evidence_of
+from cvaudit.engine.loops import run_nested
+from cvaudit.engine.nested import default_options
+from cvaudit.engine.procedure import prepare
+from cvaudit.engine.request import read_request
+from cvaudit.measure.budget import Budget
+from cvaudit.measure.strongest import question_columns
+from cvaudit.measure.variant import Variant
+from cvaudit.tables.view import view_of
 
 KNN = KNeighborsClassifier()
 
@@ -304,3 +313,20 @@ def test_no_column_of_noise_is_called_strong(measured, rng):
     _, measurement = measured(KNN, rng.normal(size=(100, 2000)), np.arange(100) % 2)
 
     assert measurement.strongest is None
+
+
+def test_a_model_too_slow_to_rerun_gives_the_score_without_a_column_on_two_splits(rng):
+    X = pd.DataFrame(rng.normal(size=(1000, 3))).add_prefix("x")
+    y, folds = X["x0"] + rng.normal(size=1000), list(KFold(5).split(X))
+    request = read_request(default_options() | {"estimator": Ridge(), "X": X, "y": y, "cv": folds})
+    procedure = prepare(request, repair=False)
+    run = run_nested(procedure)
+    for outcome in run.outcomes:
+        outcome.fit_seconds[:] = 1000
+    evidence = evidence_of(procedure, view_of(procedure.data))
+
+    [column] = question_columns(run, Variant(procedure), evidence, Budget(2500)).columns
+
+    assert column.effect.reported == by_hand(Ridge(), X, y, folds[:2])
+    assert column.effect.repaired == by_hand(Ridge(), X.drop(columns="x0"), y, folds[:2])
+    assert "on 2 splits" in column.statement
