@@ -75,6 +75,8 @@ def read_table(
         if dtype.kind in "OM":
             _read_dates(table, name, date_order)
             _warn_of_respellings(name, table[name])
+    # Arrow would keep its copy's memory for itself while the models are fitted.
+    pa.default_memory_pool().release_unused()
     return table
 
 

@@ -86,18 +86,23 @@ def _is_mean_fill(column: Array, value: float, sd: float, off: float, tries: int
 def _spiked_at_median(numbers: Array) -> Array:
     """Screen for columns whose middle value repeats, and has other values on both sides."""
     some = numbers[:: -(-len(numbers) // SCREENED_ROWS)]
-    fewest = FEWEST_MEDIANS if len(numbers) <= SCREENED_ROWS else 2
     spiked = np.zeros(some.shape[1], dtype=bool)
     for block in blocks(len(spiked), len(some)):
-        spiked[block] = _is_spiked(np.sort(some[:, block], axis=0), fewest)
+        spiked[block] = _is_spiked(np.sort(some[:, block], axis=0), len(some) == len(numbers))
     return np.flatnonzero(spiked)
 
 
-def _is_spiked(ordered: Array, fewest: int) -> Array:
+def _is_spiked(ordered: Array, has_all_rows: bool) -> Array:
     present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(ordered.shape[1])
     middle = ordered[present // 2, columns]
     below, equal = (ordered < middle).sum(axis=0), (ordered == middle).sum(axis=0)
     distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1
+    fewest = np.full(len(columns), 2)
+    if has_all_rows:
+        # Most columns of counts end here, since the next value up or down is about as common.
+        beside = ordered[below - 1, columns], ordered[(below + equal) % len(ordered), columns]
+        usual = np.maximum(*((ordered == each).sum(axis=0) for each in beside))
+        fewest = np.maximum(FEWEST_MEDIANS, 2 * usual)
     return np.asarray(
         (equal >= np.maximum(fewest, 2 * (present - equal) / distinct))
         & (distinct >= FEWEST_VALUES)
