@@ -66,7 +66,11 @@ def measure(command: list[str], data: Path | None) -> tuple[float, float]:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        usage = os.wait4(process.pid, 0)[2]
+        _, status, usage = os.wait4(process.pid, 0)
+        # Findings, or no score at all, are fine. A crash would make the timing meaningless.
+        allowed = (0, 1, 4) if "cvaudit" in command else (0,)
+        if os.waitstatus_to_exitcode(status) not in allowed:
+            sys.exit(f"{' '.join(command)} failed.")
         return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 

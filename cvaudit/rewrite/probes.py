@@ -177,7 +177,7 @@ class Probe(Constant):
         library = _counts_references(type(value))
         if library == "numpy" and self.site.name == "resize":
             if operation.session is not None:
-                operation.session.ask(operation.session.watcher.before, self.site, [value], {})
+                operation.session.ask(operation.session.watcher.before, self, [value], {})
             operation.session = None
             operation.operands.append(None)
         elif library == "pandas" and (getrefcount(value) <= _TEMPORARY or "_cacher" in vars(value)):

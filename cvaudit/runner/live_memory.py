@@ -14,6 +14,7 @@ from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data
 from cvaudit.trace.sources import Source, Sources, _cells
 from cvaudit.trace.tracer import Tracer
+from cvaudit.trace.training_loops import TrainingLoops
 
 
 class LiveTracer(Tracer):
@@ -36,6 +37,7 @@ class LiveTracer(Tracer):
         self.scores, self.choices, self.blind_spots = [], [], {}
         self._kept, self._kept_cells, self._routines = {}, 0, {}
         self.predictions.clear()
+        self.training = TrainingLoops()
         self.notes.pop("repredictions", None)
         return part
 

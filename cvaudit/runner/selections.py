@@ -50,7 +50,7 @@ def steerings_of(choices: list[Choice], board: Scoreboard) -> list[Steering]:
         each.fresh = next((s for s in fresh if s.order > begun or is_folded), None)
     proofs = [each.fresh for each in steerings if each.fresh is not None]
     for each in steerings:
-        if each.fresh is None:
+        if each.fresh is None and not _is_last_of_many(each, steerings, board):
             each.flattered = _flattered(each, board, proofs)
     return steerings
 
@@ -90,6 +90,13 @@ def _is_scored_again(steering: Steering, board: Scoreboard) -> bool:
         and board.tested(score) is steering.rows
         for score in board.outcomes
     )
+
+
+def _is_last_of_many(last: Steering, steerings: list[Steering], board: Scoreboard) -> bool:
+    """Whether a walk forward chose at each step for the next, and has now run out of rows."""
+    alike = [each for each in steerings if each.choice.site is last.choice.site]
+    is_walk = len(alike) > 2 and all(each.fresh is not None for each in alike if each is not last)
+    return is_walk and last.choice.what != "stopping round" and not _is_scored_again(last, board)
 
 
 def _is_no_candidate(score: Score) -> bool:
@@ -155,13 +162,20 @@ def _flattered(steering: Steering, board: Scoreboard, proofs: list[Score]) -> Sc
         and score in board.validation_of
         and not (score in nested and score.is_cross_validated)
         and not _is_no_candidate(score)
-        and board.sets.shared(steering.rows, rows := board.tested(score)) >= len(rows) / 2
+        and _rests_on(score, steering.rows, board)
     ]
     if _is_cross_validation(steering, board) and nested:
         flattered = [
             s for s in flattered if s not in own and len(s.trials) == 1 and s not in proofs
         ]
     return flattered[-1] if flattered else None
+
+
+def _rests_on(score: Score, rows: RowSet, board: Scoreboard) -> bool:
+    """Whether these are most of the rows of the score, or of one of the splits that it pools."""
+    parts = [board.tested(score)]
+    parts += [] if score.is_cross_validated else [each.test for each in board.outcomes[score][:50]]
+    return any(board.sets.shared(rows, part) >= len(part) / 2 for part in parts)
 
 
 def _count_candidates(scores: list[Score]) -> int:

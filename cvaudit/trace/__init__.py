@@ -45,6 +45,7 @@ from cvaudit.trace.rows import (
 )
 from cvaudit.trace.scores import Model, Prediction, Score, Trial
 from cvaudit.trace.summaries import handed_back, of_the_past, summary, summary_source
+from cvaudit.trace.training_loops import GRADIENT
 from cvaudit.trace.unknown import follow as follow_unknown
 from cvaudit.trace.values import (
     as_numpy,
@@ -61,6 +62,7 @@ from cvaudit.trace.values import (
 __all__ = [
     "EQUALITY",
     "FEWEST_ROWS",
+    "GRADIENT",
     "NOTHING",
     "POINTERS",
     "POSITIONS",

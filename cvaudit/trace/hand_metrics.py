@@ -80,8 +80,10 @@ def _pair(
     op: Operation, known: Sequence[tuple[Any, Data]], values: list[Any]
 ) -> tuple[Any, Any] | None:
     """Pick the labels and the predictions from an operation's operands."""
-    if not known:
-        known = [(value, data) for value in values if (data := op.data(value)) is not None]
+    every = [(value, data) for value in values if (data := op.data(value)) is not None]
+    # A forecast has no rows of its own until it meets the true values.
+    forecasts = [(v, data) for v, data in every if data.rows is None and data.whole.predictions]
+    known = [*known, *(pair for pair in forecasts if shape_of(pair[0]))] if known else every
     contrasts = op.name in _CONTRASTS
     guesses = [(value, data) for value, data in known if data.whole.predictions]
     if not guesses:

@@ -28,6 +28,14 @@ def implied_predictions(op: Operation, guess: Data, labels: Data | None) -> froz
     return frozenset([by_hand(op, guess, taught, label)])
 
 
+def unsupervised_predictions(op: Operation, guess: Data) -> frozenset[Prediction]:
+    """Find the model behind a metric's guess that used no labels, as an anomaly score does."""
+    taught = [each for each in guess.influences if each.step.kind in ("statistic", "transformer")]
+    if guess.rows is None or not taught:
+        return frozenset()
+    return frozenset([by_hand(op, guess, taught, frozenset())])
+
+
 def as_predictions(op: Operation, data: Data) -> Data:
     """Mark what class means or nearest rows give for other rows as a model's predictions.
 

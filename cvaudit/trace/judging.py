@@ -11,7 +11,7 @@ import numpy as np
 from cvaudit.records import Array
 from cvaudit.rewrite import current_calls
 from cvaudit.trace.alignment import offset
-from cvaudit.trace.hand_models import implied_predictions
+from cvaudit.trace.hand_models import implied_predictions, unsupervised_predictions
 from cvaudit.trace.lineage import Data, Influence, Step, statistic
 from cvaudit.trace.operation import Operation
 from cvaudit.trace.scores import Prediction, Score, Trial
@@ -28,6 +28,8 @@ def score(op: Operation, truth: Any, guess: Any, **facts: Any) -> Score | None:
         return None
     labels = op.table(truth) if shape_of(truth) else op.data(truth)
     predictions = predicted.whole.predictions or implied_predictions(op, predicted, labels)
+    if not predictions and facts.get("metric"):
+        predictions = unsupervised_predictions(op, predicted)
     if not predictions:
         return None
     rows, scored = _rows_of(op, predicted, labels, predictions)

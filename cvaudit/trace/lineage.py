@@ -259,11 +259,21 @@ def _bounded(influences: frozenset[Influence]) -> frozenset[Influence]:
         steps = {each.step for each in crowd}
         if len(steps) > _MOST_INFLUENCES // 10:
             first = crowd[0]
-            rows = np.unique(np.concatenate([step.rows for step in steps]))
-            merged = Step("statistic", first.step.name, first.step.site, rows)
+            merged = _merged(list(steps))
             read = frozenset().union(*(each.read for each in crowd))
             influences = influences.difference(crowd) | {first._replace(step=merged, read=read)}
     return influences
+
+
+def _merged(steps: list[Step]) -> Step:
+    """Steps on rows apart, such as one for each entity, become one step by group."""
+    every = np.concatenate([step.rows for step in steps])
+    rows, groups = np.unique(every), None
+    if len(rows) == len(every):
+        parts = [np.zeros(len(s.rows), int) if s.groups is None else s.groups for s in steps]
+        starts = np.cumsum([0, *(part.max(initial=0) + 1 for part in parts)])
+        rows, groups = every, np.concatenate([p + at for p, at in zip(parts, starts, strict=False)])
+    return Step("statistic", steps[0].name, steps[0].site, rows, groups)
 
 
 _recently_joined: dict[int, tuple[tuple[Lineage, ...], Lineage]] = {}

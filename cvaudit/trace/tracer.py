@@ -23,6 +23,7 @@ from cvaudit.trace.scores import Choice, Prediction, Score
 from cvaudit.trace.sources import Source, Sources
 from cvaudit.trace.syntax import Surroundings, surroundings
 from cvaudit.trace.tags import Tags
+from cvaudit.trace.training_loops import TrainingLoops
 from cvaudit.trace.values import CONTAINERS, digest, is_array, is_pandas, names_of
 
 _PLAIN = frozenset({int, float, str, bool, type(None), range, slice, bytes, complex})
@@ -44,6 +45,7 @@ class Tracer:
         self.sources = Sources()
         self.tags = Tags()
         self.control = Control()
+        self.training = TrainingLoops()
         self.scores: list[Score] = []
         self.predictions: deque[Prediction] = deque(maxlen=_MOST_PREDICTIONS)
         self.numbers: dict[float, dict[Any, set[Score]]] = {}
@@ -60,6 +62,8 @@ class Tracer:
         self._routines: dict[Site, tuple[Any, int]] = {}
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
+        if self.training.skips(site):
+            return None
         if self._are_plain(operands) and self._are_plain(list(keywords.values())):
             return None
         op = Operation.of(self, site, operands, keywords)
@@ -74,6 +78,9 @@ class Tracer:
     def after(
         self, site: Site, operands: list[Any], keywords: dict[str, Any], result: Any, note: Any
     ) -> bool:
+        if self.training.skips(site):
+            return False
+        self.training.ran(site)
         around = self.around(site)
         op = note or Operation.of(self, site, operands, keywords)
         op.result, op.keywords = result, keywords
@@ -85,6 +92,8 @@ class Tracer:
             # Numbered now, before a change in place hides how it came.
             op.data(result)
         self.control.assigned(site, around)
+        if op.library and self.tags.get(result) is None:
+            self.training.note(result, None)
         if not op.concerned:
             return False
         given = op.given if op.given is not None else self.tags.get(result)
@@ -94,6 +103,8 @@ class Tracer:
             if self._is_routine(site, given):
                 return False
             choosing.remember_number(op, given)
+        if not op.is_table(given):
+            self.training.note(result, given)
         if around.is_unpacked and given.rows is None and given.influences and _is_short(result):
             self.control.unpack(site, result, given)
         items = self.control.yields.get(around.yielded_by) if around.yielded_by else None
@@ -148,7 +159,7 @@ class Tracer:
         return self.label(op, value, recovery.realigned(op, value, data))
 
     def recovered(self, op: Operation, value: Any) -> Data | None:
-        data = recovery.handed_out(op, value)
+        data = recovery.handed_out(op, value) or self.training.weights_like(value)
         return None if data is None else self.label(op, value, data)
 
     def viewed(self, op: Operation, value: Array) -> Data | None:

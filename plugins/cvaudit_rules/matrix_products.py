@@ -38,6 +38,8 @@ def follow_product(op: Operation, left: Any, right: Any = None) -> bool:
             # A gradient: the residuals of these rows teach the next weights.
             label = frozenset().union(*(i.read for d in others for i in d.influences))
             others = [Data(columns=(trace.Lineage(label),))]
+            op.tracer.training.took_a_step()
+            return op.give(trace.learn(op, main, trace.GRADIENT, mixes=True, beside=others))
         return op.give(trace.learn(op, main, "matrix product", mixes=True, beside=others))
 
     if second is not None and second.axis == 0 and _are_of_one_table(op, outer, second):

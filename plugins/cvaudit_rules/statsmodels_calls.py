@@ -38,6 +38,8 @@ def after(op: Operation) -> bool:
     if own is not None and isinstance(own.detail, Forecast):
         return op.give(own.but(detail=None) if trace.is_array(op.result) else own)
     if own is not None and isinstance(own.detail, Unfitted):
+        if op.name in ("filter", "smooth"):
+            return _with_given_parameters(op, own.detail.model)
         if not op.name.startswith("fit"):
             return True
         model = replace(own.detail.model, site=op.site)
@@ -75,6 +77,15 @@ def after(op: Operation) -> bool:
     if op.name == "PCA" and (data := op.table(first)) is not None:
         return op.give(trace.within_rows(trace.learn_and_apply(op, data)).but(detail=Forecast()))
     return scipy_calls.statistic(op)
+
+
+def _with_given_parameters(op: Operation, model: Model) -> bool:
+    """The model runs over its own series, but learned only from where its parameters did."""
+    steps = [each.step for each in op.influences(op.arg(0, "params")) if each.step.kind == "model"]
+    if not steps:
+        return True
+    learned = replace(model, rows=steps[0].rows, truth=None, site=steps[0].site)
+    return op.give(fitting.fitted(op, Fit(model.rows, model=learned)))
 
 
 def _model(op: Operation, first: Any) -> bool:

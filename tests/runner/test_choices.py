@@ -83,6 +83,17 @@ REUSES = {
         watched = [(steering[NUMBERS], steering.y)]
         score(booster.fit(fit[NUMBERS], fit.y, eval_set=watched, callbacks=stop), test)  # here
     """,
+    "early stopping in each fold, pooled": """
+        import lightgbm as lgb
+        pooled = np.zeros(400)
+        for known, held in KFold(3).split(X):
+            part = {{held||known[:60]}}
+            table, watched = (lgb.Dataset(X.iloc[at], y[at]) for at in (known[60:], part))
+            settings = {"verbose": -1, "early_stopping_round": 2}
+            booster = lgb.train(settings, table, 20, valid_sets=[watched])  # here
+            pooled[held] = booster.predict(X.iloc[held])
+        roc_auc_score(y, pooled)
+    """,
     "staged predictions": """
         from sklearn.ensemble import GradientBoostingRegressor
         booster = GradientBoostingRegressor(n_estimators=8).fit(fit[NUMBERS], fit.y)
@@ -172,6 +183,26 @@ NO_CHOICES = {
         rng = np.random.default_rng(0)
         null = [cross_val_score(Ridge(), X, rng.permutation(y)).mean() for _ in range(5)]
         print(cross_val_score(Ridge(), X, y).mean() > max(null))
+    """,
+    "a walk forward that follows the best so far": """
+        A, b, misses = days[["heat"]].to_numpy(), days.sales.to_numpy(), {1: [], 999: []}
+        for at in range(300, 400, 20):
+            for alpha, own in misses.items():
+                model = Ridge(alpha).fit(A[:at], b[:at])
+                own.append(mean_absolute_error(b[at : at + 20], model.predict(A[at : at + 20])))
+            best = min(misses, key=lambda alpha: misses[alpha][-1])
+    """,
+    "forecasts with parameters from the past": """
+        from statsmodels.tsa.arima.model import ARIMA
+        series = days.sales.to_numpy()
+        fitted = ARIMA(series[:300], order=(1, 1, 0)).fit()
+        guess = ARIMA(series, order=(1, 1, 0)).filter(fitted.params).predict(start=300)
+        print(np.abs(guess - series[300:]).mean())
+    """,
+    "an anomaly score": """
+        axes = PCA(2).fit(train[NUMBERS])
+        rebuilt = axes.inverse_transform(axes.transform(test[NUMBERS]))
+        roc_auc_score(test.y, ((test[NUMBERS].to_numpy() - rebuilt) ** 2).sum(axis=1))
     """,
     "a check for drift": """
         both = StandardScaler().fit_transform(pd.concat([train, test])[NUMBERS])

@@ -231,6 +231,16 @@ CASES = {
             weights -= 0.1 * A[:300].T @ (1 / (1 + np.exp(-A[:300] @ weights)) - b[:300]) / 300
         print(np.mean((A[300:] @ weights > 0) == b[300:]))
     """,
+    "a long training loop in each fold": """
+        A, b, rng = X.to_numpy(), y.to_numpy(), np.random.default_rng(0)
+        for known, held in KFold(2).split(A):
+            Z = A / A[{{:||known}}].std(axis=0)  # here
+            Z, weights = np.hstack([Z] * 3), rng.normal(size=15) / 99
+            for batch in rng.choice(known, (900, 16)):
+                rows = Z[batch]
+                weights = weights - 0.001 * rows.T @ (rows @ weights - b[batch])
+            print(np.mean((Z[held] @ weights > 0.5) == b[held]))
+    """,
     "a scaler before a loop over folds": """
         A = {{StandardScaler().fit_transform(X)||X.to_numpy()}}  # here
         for fit, held in KFold(4).split(A):
