@@ -21,8 +21,9 @@ def follow_draw(op: Operation, first: Any, data: Data) -> bool:
     target = first if op.name == "shuffle" else op.result
     if data.rows is None or op.memo is None or data.axis:
         return op.give(unapplied(data.influences), target)
-    drawn = trace.drawn(op, data, np.atleast_1d(op.memo).ravel())
-    return op.give(drawn, target) if np.ndim(op.memo) == 1 else True
+    if np.ndim(op.memo) != 1:
+        return True
+    return op.give(trace.drawn(op, data, op.memo), target)
 
 
 def follow_positions(op: Operation, data: Data) -> bool:
