@@ -154,3 +154,12 @@ def test_an_unwritable_path_is_refused_before_the_model_is_fitted(check):
 
     assert result.exit_code == 2
     assert "Cannot write the report" in result.stderr
+
+
+def test_running_out_of_memory_is_explained(check, monkeypatch):
+    monkeypatch.setattr("cvaudit.cli.checking.read_table", lambda *_, **__: np.empty(2**59))
+
+    result = check("table.csv")
+
+    assert result.exit_code == 4
+    assert "memory ran out" in result.stderr
