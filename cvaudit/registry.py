@@ -10,7 +10,6 @@ from cvaudit import hookspecs
 from cvaudit.errors import PluginError
 from cvaudit.wording import cause_of
 
-
 # Each built-in package serves one hook, and is only imported when that is called.
 _BUILT_IN_HOOKS = {
     "cvaudit_checks": "cvaudit_check",

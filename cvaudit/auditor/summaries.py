@@ -14,6 +14,7 @@ from cvaudit.engine.candidates import spoken_value
 from cvaudit.engine.loops import Run, design_of
 from cvaudit.engine.notes import held_parameters_note, population_of, seeds_of
 from cvaudit.engine.procedure import Procedure
+from cvaudit.engine.result import in_callers_rows
 from cvaudit.ledger.identity import model_name
 from cvaudit.records import (
     Array,
@@ -112,6 +113,7 @@ def validation_summary(
         voided=any(finding.voids_guarantee for finding in findings),
         estimate=estimate,
         folds=tuple(folds),
+        splits=tuple(in_callers_rows(split, data) for split in plan.outer),
     )
 
 

@@ -18,6 +18,7 @@ from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, FitError, InputError
 from cvaudit.records import Location
 from cvaudit.report import Report
+from cvaudit.splits.plan import scores_new_groups
 from cvaudit.splits.spans import SpanOptions
 from cvaudit.tables.dates import parse_dates
 from cvaudit.tables.read import find_column, idle_options, read_table
@@ -139,7 +140,11 @@ def _audit(
     dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
     aside = [*dropped, roles.get("sample_weight")]
     if flags["model"] is None:
-        aside += [roles.get("groups"), roles.get("time")]
+        # A known entity's name is a fair feature of its later rows.
+        are_known = {"groups", "time"} <= roles.keys() and not scores_new_groups(
+            columns["target"].to_numpy(), columns["groups"].to_numpy(), flags["new_groups"]
+        )
+        aside += [None if are_known else roles.get("groups"), roles.get("time")]
     X = frame.drop(columns=[target, *(name for name in aside if name is not None)])
     if X.columns.empty:
         raise InputError(

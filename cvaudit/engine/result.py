@@ -8,6 +8,7 @@ import numpy as np
 from cvaudit.engine.loops import Failure, Run
 from cvaudit.records import Array, Estimate, Split
 from cvaudit.records.display import card
+from cvaudit.tables.dataset import Dataset
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,22 +78,23 @@ class NestedResult:
         return f"<NestedResult: {label} {value} ({low} to {high}), {len(self.folds)} folds>"
 
 
+def in_callers_rows(split: Split, data: Dataset) -> Split:
+    is_whole = len(data.kept) == data.n_given
+    return split if is_whole else Split(data.kept[split.train], data.kept[split.test])
+
+
 def folds_of(run: Run) -> list[Fold]:
-    plan, kept = run.procedure.plan, run.procedure.data.kept
-    is_whole = len(kept) == run.procedure.data.n_given
-
-    def in_callers_rows(split: Split) -> Split:
-        return split if is_whole else Split(kept[split.train], kept[split.test])
-
+    plan, data = run.procedure.plan, run.procedure.data
     folds = []
     for number, chosen in enumerate(run.chosen()):
         selection = run.selections[number] if run.selections else None
-        train, test = in_callers_rows(plan.outer[number])
+        train, test = in_callers_rows(plan.outer[number], data)
+        inner = plan.inner[number] if selection else []
         folds.append(
             Fold(
                 train=train,
                 test=test,
-                inner=[in_callers_rows(each) for each in plan.inner[number]] if selection else [],
+                inner=[in_callers_rows(each, data) for each in inner],
                 candidate_scores=selection.means if selection else np.array([np.nan]),
                 candidate_standard_errors=selection.standard_errors
                 if selection

@@ -1,9 +1,10 @@
 """The sections of a report. They hold counts and scores, never the user's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from cvaudit.records.estimate import Estimate, Metric
+from cvaudit.records.evidence import Split
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,8 @@ class Validation:
 
     `population` is a sentence on whom the estimate is for, and `entities` the same in a word.
     `row_order` is how the rows are lined up in each fold's `roles`. `voided` says that a finding
-    leaves the score without meaning.
+    leaves the score without meaning. `splits` holds each fold's positions in X. It is empty for a
+    test set, and is no part of a saved report.
     """
 
     description: str
@@ -66,6 +68,7 @@ class Validation:
     voided: bool
     estimate: Estimate
     folds: tuple[FoldSummary, ...]
+    splits: tuple[Split, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -168,6 +168,9 @@ def _size_of(value: Any) -> int:
     return int(value.nbytes) if type(value) is np.ndarray else 8 * int(np.prod(value.shape))
 
 
+_PICKLING_HOOKS = "__getstate__", "__reduce__", "__reduce_ex__", "__getnewargs__"
+
+
 class _ByValue(cloudpickle.Pickler):  # type: ignore[misc]
     """Pickles the user's classes whole: importing their module would run it again."""
 
@@ -181,6 +184,10 @@ class _ByValue(cloudpickle.Pickler):  # type: ignore[misc]
             if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
                 self.registered.append(module)
+        if not isinstance(obj, type) and not library_of(type(obj).__module__):
+            hooks = (getattr(type(obj), name, None) for name in _PICKLING_HOOKS)
+            if not all(library_of(getattr(hook, "__module__", None)) for hook in hooks):
+                raise TypeError("copying it would run the user's code")
         return super().reducer_override(obj)
 
 

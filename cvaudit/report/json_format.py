@@ -48,7 +48,8 @@ def _fields(report: Report) -> dict[str, Any]:
 def plain(value: Any) -> Any:
     """Turn records into what JSON can hold."""
     if dataclasses.is_dataclass(value):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        shown = [field.name for field in dataclasses.fields(value) if field.repr]
+        fields = {name: getattr(value, name) for name in shown}
         if isinstance(value, Estimate):
             fields["sentence"] = statement(value)
         return plain(fields)

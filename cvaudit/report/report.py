@@ -170,7 +170,10 @@ class Report:
 
     def __getstate__(self) -> dict[str, Any]:
         # A finding's marks hold the user's table and model, which need not pickle.
-        return vars(self) | {"findings": [replace(each, marks=None) for each in self.findings]}
+        return vars(self) | {
+            "findings": [replace(each, marks=None) for each in self.findings],
+            "validations": tuple(replace(each, splits=()) for each in self.validations),
+        }
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         from cvaudit.report import terminal

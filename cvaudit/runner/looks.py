@@ -17,6 +17,7 @@ from cvaudit.runner.estimates import Entry, is_look, qualified
 from cvaudit.runner.findings import Findings
 from cvaudit.runner.places import location
 from cvaudit.runner.row_sets import RowSet
+from cvaudit.trace.scores import Model
 
 _MOST_RIVALS = 200
 # A parameter with this many decimals was computed from the data, as a class weight is.
@@ -76,6 +77,13 @@ def _source_rows(rows: RowSet, entry: Entry, found: Findings) -> pd.DataFrame:
     return labels[~labels.index.duplicated()].sort_index()
 
 
+def _columns_of(model: Model) -> list[str]:
+    """Name the loaded columns that feed a model, unless the data had a say in which they are."""
+    if any(each.role == "selection" for each in model.features.influences):
+        return []
+    return sorted({str(origin.column) for origin in model.features.whole.origins})
+
+
 def _look(entry: Entry, kept: Array, found: Findings) -> Look:
     score, [held_out] = entry.scores[0], entry.held_out
     model = score.trials[0].model
@@ -93,7 +101,7 @@ def _look(entry: Entry, kept: Array, found: Findings) -> Look:
     assert entry.metric is not None
     return Look(
         predictions=predictions[kept],
-        model=model_identity(model.name, settings, code),
+        model=model_identity(model.name, settings, code, [] if is_tuned else _columns_of(model)),
         metric=entry.metric,
         held_out=held_out,
         design=entry.layout.design,

@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.rewrite import Site
+from cvaudit.runner.own_warnings import Silenced
 
 if TYPE_CHECKING:
     from cvaudit.replay.recorder import Recorder
@@ -46,7 +47,8 @@ class PatientWatcher:
         if not self._is_ready():
             return None
         tracer = self.tracer
-        return (self._recorder or tracer).before(site, operands, keywords)
+        with Silenced():
+            return (self._recorder or tracer).before(site, operands, keywords)
 
     def after(
         self, site: Site, operands: list[Any], keywords: dict[str, Any], result: Any, note: Any
@@ -54,7 +56,8 @@ class PatientWatcher:
         if not self._is_ready():
             return False
         tracer = self.tracer
-        return (self._recorder or tracer).after(site, operands, keywords, result, note)
+        with Silenced():
+            return (self._recorder or tracer).after(site, operands, keywords, result, note)
 
     def lost(self, site: Site | None, reason: str) -> None:
         if self._tracer is None:

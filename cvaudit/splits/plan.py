@@ -221,10 +221,15 @@ def _holds_out_groups(data: Dataset, new_groups: bool | None, *, forward: bool) 
                 f"needs {option('time')}. Pass it, or leave {option('new_groups')} out."
             )
         return True
+    return scores_new_groups(data.target, data.groups.codes, new_groups)
+
+
+def scores_new_groups(target: Array, groups: Array, new_groups: bool | None) -> bool:
+    """Whether forward splits also hold out the groups."""
     if new_groups is not None:
         return new_groups
     # Where a group has one label, its earlier rows would give away the later ones.
-    return bool(pd.Series(data.target).groupby(data.groups.codes).nunique().max() == 1)
+    return bool(pd.Series(target).groupby(groups).nunique().max() == 1)
 
 
 def _require_count(count: int, name: str, *, fewest: int) -> None:

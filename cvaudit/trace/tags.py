@@ -2,9 +2,12 @@
 
 import sys
 import weakref
+from collections import deque
 from typing import Any
 
 from cvaudit.trace.lineage import Data
+
+_WATCHED_ITERATORS = 8
 
 
 class Tags:
@@ -19,6 +22,7 @@ class Tags:
         self._watched: dict[int, weakref.ref[Any]] = {}
         self._held: dict[int, Any] = {}
         self._next_sweep = 64
+        self.iterators: deque[int] = deque(maxlen=_WATCHED_ITERATORS)
 
     def get(self, value: Any) -> Data | None:
         return self.known.get(id(value))
@@ -32,6 +36,8 @@ class Tags:
                 if len(self._held) >= self._next_sweep:
                     self.sweep()
                 self._held[key] = value
+                if hasattr(type(value), "__next__"):
+                    self.iterators.append(key)
         self.known[key] = data
 
     def forget(self, value: Any) -> None:
@@ -43,6 +49,13 @@ class Tags:
         for key in [key for key in list(held) if sys.getrefcount(held[key]) <= 2]:
             self._drop(key)
         self._next_sweep = 64 + 2 * len(held)
+
+    def sweep_iterators(self) -> None:
+        """Let go of these at once: a finished `zip` may be all that keeps a file unflushed."""
+        for key in tuple(self.iterators):
+            if key not in self._held or sys.getrefcount(self._held[key]) <= 2:
+                self._drop(key)
+                self.iterators.remove(key)
 
     def clear(self) -> None:
         for table in (self.known, self._watched, self._held):

@@ -62,6 +62,8 @@ class Tracer:
         self._routines: dict[Site, tuple[Any, int]] = {}
 
     def before(self, site: Site, operands: list[Any], keywords: dict[str, Any]) -> Any:
+        if self.tags.iterators:
+            self.tags.sweep_iterators()
         if self.training.skips(site):
             return None
         if self._are_plain(operands) and self._are_plain(list(keywords.values())):

@@ -16,6 +16,7 @@ from cvaudit.trace.recovery import by_content, by_index, by_name
 from cvaudit.trace.rows import POINTERS, derived, take_rows
 from cvaudit.trace.values import CONTAINERS, is_array, is_pandas, names_of, shape_of
 
+_PLOTTING = "matplotlib", "seaborn", "plotly", "altair", "bokeh", "plotnine"
 _NEAREST = {"query", "search", "pairwise_distances_argmin", "pairwise_distances_argmin_min"}
 
 
@@ -44,7 +45,7 @@ def follow(op: Operation, *, learns: bool = False) -> bool:
     keeps_rows = any(_fits(op.result, data) for _, data in known)
     if (
         not keeps_rows
-        and op.library
+        and op.library not in ("", *_PLOTTING)
         and (made := hand_metrics.judged_among(op, op.values)) is not None
     ):
         if isinstance(op.result, float):

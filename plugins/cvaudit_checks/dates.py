@@ -1,13 +1,18 @@
 """Relate the splits and the target to time, declared or found in a date column."""
 
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from cvaudit import Evidence
 from cvaudit_checks.columns import columns_of, name_words
 from cvaudit_checks.dependence import Order, in_order_of, target_of
 from cvaudit_checks.shared import Array, once
+
+_FEWEST_DATES = 20
+_MOST_TRIED = 20
 
 
 class DateColumn(NamedTuple):
@@ -32,7 +37,7 @@ def dates_of(evidence: Evidence) -> list[DateColumn]:
     dates = [
         DateColumn(
             name,
-            target_of(evidence).order(in_order_of(values), apart),
+            order_along(evidence, values, apart),
             count_overtaken(evidence, values, values, ties=False),
             sum(int((~np.isnan(values[split.test])).sum()) for split in evidence.splits),
         )
@@ -40,6 +45,37 @@ def dates_of(evidence: Evidence) -> list[DateColumn]:
         if np.fmax.reduce(values) > np.fmin.reduce(values)
     ]
     return sorted(dates, key=lambda date: -date.order.r1)
+
+
+def order_along(evidence: Evidence, times: Array, apart: Array | None = None) -> Order:
+    """Correlate neighbours in time. Series that share their dates are each taken by themselves."""
+    target = target_of(evidence)
+    pooled = target.order(in_order_of(times), apart)
+    if pooled.matters:
+        return pooled
+    series = _series_of(evidence, times)
+    # A series that is held out whole has no neighbours of its own among the training rows.
+    if series is None or not any(np.isin(series[b], series[a]).any() for a, b in evidence.splits):
+        return pooled
+    return max(pooled, target.order_within(times, series), key=lambda order: order.matters)
+
+
+def _series_of(evidence: Evidence, times: Array) -> Array | None:
+    """Find the levels that have one row for each date, as the shops in a table of daily sales."""
+    dates, distinct = pd.factorize(times)
+    if len(distinct) < _FEWEST_DATES or len(times) < 1.5 * len(distinct):
+        return None
+    columns = columns_of(evidence)
+    whole = (pd.factorize(columns.numbers[:, at])[0] for at in columns.whole[:_MOST_TRIED])
+    declared = [evidence.groups.codes] if evidence.groups else []
+    for codes in chain(declared, islice(columns.labels.values(), _MOST_TRIED), whole):
+        levels = int(codes.max()) + 1
+        # A series has most of the dates, which a level of a mere measurement has not.
+        if len(times) / 1.05 <= levels * len(distinct) <= 2 * len(times):
+            pairs = codes.astype(np.int64) * (len(distinct) + 1) + dates
+            if len(pd.unique(pairs)) >= 0.99 * len(times):
+                return codes + 1
+    return None
 
 
 def count_overtaken(evidence: Evidence, times: Array, limits: Array, *, ties: bool) -> int:

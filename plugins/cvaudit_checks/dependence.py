@@ -77,6 +77,23 @@ class Target:
         count = len(products) + 1
         return Order(float(products.sum() / count / (total / len(rows))), count)
 
+    def order_within(self, times: Array, series: Array) -> Order:
+        """Correlate each row with the next of its own series, about that series' mean."""
+        rows = np.flatnonzero(~np.isnan(times))
+        rows = rows[np.lexsort((times[rows], series[rows]))]
+        codes, values = np.unique(series[rows], return_inverse=True)[1], self.values[rows]
+        means = self[rows].sums(codes, codes.max() + 1) / np.bincount(codes)[:, None]
+        if self.n_classes is None:
+            centred = values - means[codes, 0]
+            products, squares = centred[:-1] * centred[1:], centred**2
+        else:
+            own, chance = means[codes, values], (means**2).sum(axis=1)[codes]
+            products = (values[:-1] == values[1:]) - own[:-1] - own[1:] + chance[1:]
+            squares = 1 - 2 * own + chance
+        products = products[np.diff(codes) == 0]
+        is_constant = squares.mean() < 1e-12 or not len(products)
+        return Order(0.0 if is_constant else float(products.mean() / squares.mean()), len(products))
+
     def clustering(self, codes: Array) -> Clustering:
         """Analyse the target by levels, which are numbered from 0 with none left empty."""
         sizes = np.bincount(codes)

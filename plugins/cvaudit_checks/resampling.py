@@ -52,7 +52,8 @@ def _resamplings(flow: Flow) -> list[RowChange]:
 
 
 def _resampling(change: RowChange, flow: Flow) -> Finding:
-    rows = rows_seen(change.seen, flow)
+    noun = "distinct evaluation row" if change.how == "repeat" else "evaluation row"
+    rows = rows_seen(change.seen, flow, noun)
     if change.how == "sampler":
         message = f"{change.name} resampled the table before the split, with {rows} in it."
     elif change.how == "repeat":

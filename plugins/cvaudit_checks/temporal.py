@@ -3,8 +3,8 @@
 import numpy as np
 
 from cvaudit import Evidence, Finding, NotApplicable, hookimpl, listed, option
-from cvaudit_checks.dates import DateColumn, count_overtaken, dates_of, runs_forward
-from cvaudit_checks.dependence import Order, in_order_of, target_of
+from cvaudit_checks.dates import DateColumn, count_overtaken, dates_of, order_along, runs_forward
+from cvaudit_checks.dependence import Order, target_of
 from cvaudit_checks.entities import entities_of
 from cvaudit_checks.shared import Array, quoted, share_of_rows
 
@@ -44,7 +44,7 @@ def _declared(evidence: Evidence, times: Array, limits: Array, column: str | Non
         f"for {share_of_rows(affected, evaluated)}. "
     )
 
-    order = target_of(evidence).order(in_order_of(times))
+    order = order_along(evidence, times)
     breaks_gap = bool((limits < times).any())
     if order.matters:
         message += f"The target moves with time ({_strength(order)})."

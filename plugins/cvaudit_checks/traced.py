@@ -25,8 +25,8 @@ def shown_columns(columns: Sequence[str]) -> str:
     )
 
 
-def rows_seen(seen: int, flow: Flow) -> str:
-    rows = counted(flow.evaluated, "evaluation row")
+def rows_seen(seen: int, flow: Flow, noun: str = "evaluation row") -> str:
+    rows = counted(flow.evaluated, noun)
     return f"all {rows}" if seen >= flow.evaluated > 1 else f"{seen:,} of the {rows}"
 
 

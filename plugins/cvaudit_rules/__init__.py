@@ -13,6 +13,7 @@ _MODULES = {
     **dict.fromkeys(["scipy"], "scipy_calls"),
     **dict.fromkeys(["statsmodels", "patsy"], "statsmodels_calls"),
     **dict.fromkeys(["sklearn", "imblearn"], "sklearn_calls"),
+    **dict.fromkeys(["cvaudit"], "own_calls"),
     **dict.fromkeys(["xgboost", "lightgbm"], "boosters"),
     **dict.fromkeys(["optuna", "hyperopt", "skopt"], "optimisers"),
     **dict.fromkeys(["joblib", "pickle", "_pickle", "cloudpickle", "json", "copy"], "files"),

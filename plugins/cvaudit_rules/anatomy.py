@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from cvaudit import trace
+from cvaudit_rules.rehearsal import calls_back
 
 # These are fitted only to learn the table's layout or its set of categories.
 _STATELESS = {
@@ -150,6 +151,8 @@ def columns_used(estimator: Any, table: Any) -> list[int] | None:
     used: set[int] = set()
     listed: set[int] = set()
     for _, step, columns in state["transformers"]:
+        if calls_back(columns):
+            return None
         key = columns(table) if callable(columns) else columns
         if isinstance(key, slice) and not isinstance(key.start or key.stop or 0, int):
             return None

@@ -1,7 +1,6 @@
 """Rules for scikit-learn's closed calls that split, fit and score."""
 
-import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,41 +9,11 @@ from cvaudit import trace
 from cvaudit.trace import Data, Model, Operation, Prediction, Score, Trial
 from cvaudit_rules import anatomy, fitting
 from cvaudit_rules.fitting import Fit
-from cvaudit_rules.rehearsal import rehearse
+from cvaudit_rules.splitters import splits_of
 
 CALLS = {"cross_val_score", "cross_validate", "cross_val_predict", "validation_curve"}
 CALLS |= {"learning_curve", "permutation_test_score"}
 _MOST_KEPT_ROWS = 50_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class Splitting:
-    """The `detail` of the generator from a splitter's `split`."""
-
-    splitter: Any
-    args: list[Any]
-    keywords: dict[str, Any]
-
-
-def splits_of(op: Operation, cv: Any, estimator: Any, X: Any, y: Any) -> list[Any] | None:
-    """Draw the splits that the call is about to draw, leaving every generator as it is."""
-    from sklearn.model_selection import check_cv
-
-    def draw() -> list[Any]:
-        own = op.tag(cv)
-        if own is not None and isinstance(own.detail, Splitting):
-            made = own.detail
-            return list(copy.deepcopy(made.splitter).split(*made.args, **made.keywords))
-        if hasattr(cv, "__next__"):
-            raise TypeError
-        splitter = check_cv(copy.deepcopy(cv), y, classifier=anatomy.is_classifier(estimator))
-        groups = op.keywords.get("groups", (op.keywords.get("params") or {}).get("groups"))
-        return list(splitter.split(X, y, groups))
-
-    splits: list[Any] | None = rehearse(draw)
-    if splits is None:
-        op.blind("its splits could not be recovered")
-    return splits
 
 
 def before(op: Operation) -> None:
@@ -52,11 +21,11 @@ def before(op: Operation) -> None:
     op.memo = splits_of(op, op.keywords.get("cv"), op.arg(0, "estimator"), *_data(op))
 
 
-def after(op: Operation) -> bool:
-    estimator, (X, y) = op.arg(0, "estimator"), _data(op)
+def refitted(op: Operation, estimator: Any, X: Any, y: Any) -> tuple[Model, Fit] | None:
+    """Describe the model that each split fits a copy of, and its inputs."""
     features, labels = op.table(X), op.table(y)
-    if features is None or features.rows is None or op.memo is None:
-        return True
+    if features is None or features.rows is None:
+        return None
     trace.settle(op, X, features)
     lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
     chosen_by = trace.selecting(op.influences(*lists), op.site)
@@ -65,12 +34,20 @@ def after(op: Operation) -> bool:
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
     describe(model, estimator)
     _add_frozen_steps(op, estimator, model)
+    return model, inputs
+
+
+def after(op: Operation) -> bool:
+    estimator = op.arg(0, "estimator")
+    if op.memo is None or (described := refitted(op, estimator, *_data(op))) is None:
+        return True
+    model, inputs = described
     trials = trials_of(op, model, op.memo)
 
     if op.name == "cross_val_predict":
         predictions = frozenset(trial.prediction for trial in trials)
         lineage = trace.Lineage(predictions=predictions)
-        return op.give(features.uniform(lineage).but(shared=frozenset()))
+        return op.give(model.features.uniform(lineage).but(shared=frozenset()))
     if op.name == "cross_validate":
         for fitted, trial in zip(op.result.get("estimator", ()), trials, strict=False):
             made = replace(inputs, rows=trial.model.rows, model=trial.model)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
-from cvaudit_rules import anatomy, cross_validation, files, fitting, metrics, samplers
+from cvaudit_rules import anatomy, files, fitting, metrics, samplers, splitters
 from cvaudit_rules.estimator_parts import follow_attribute
 from cvaudit_rules.estimator_training import features_given, fit, labels_given
 from cvaudit_rules.fitting import Fit
@@ -30,9 +30,7 @@ def before(op: Operation) -> None:
         and anatomy.prefitted_in(estimator) is None
     ):
         inner = vars(estimator).get("estimator")
-        op.memo = cross_validation.splits_of(
-            op, estimator.cv, inner, features_given(op), labels_given(op)
-        )
+        op.memo = splitters.splits_of(op, estimator.cv, inner, features_given(op), labels_given(op))
 
 
 def after(op: Operation) -> bool:

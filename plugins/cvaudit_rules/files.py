@@ -33,14 +33,19 @@ def after(op: Operation) -> bool:
     elif op.name in ("load", "loads"):
         load(op, op.arg(0, "filename", "file"))
     elif _sends_work_away(op):
-        op.blind("work that is sent to other processes is not followed there")
+        op.blind(
+            "work that is sent to other processes is not followed there; "
+            "for the audit, use one job or threads"
+        )
     return True
 
 
 def _sends_work_away(op: Operation) -> bool:
     if type(op.receiver).__name__ not in _WORKERS or op.name in ("close", "join", "shutdown"):
         return False
-    return getattr(op.receiver, "n_jobs", 2) not in (1, None)
+    backend = getattr(op.receiver, "_backend", None)
+    is_threaded = getattr(backend, "uses_threads", False)
+    return not is_threaded and getattr(op.receiver, "n_jobs", 2) not in (1, None)
 
 
 def save(op: Operation, place: Any, value: Any) -> bool:
@@ -137,8 +142,12 @@ def _key(place: Any) -> Hashable:
     return str(Path(name).absolute()).removesuffix(".npy").removesuffix(".npz")
 
 
+def _as_text(value: Any) -> str:
+    return str(value) if trace.library_of(type(value).__module__) else type(value).__name__
+
+
 def _as_json(value: Any) -> tuple[str, str]:
-    return "json", json.dumps(value, default=str, skipkeys=True)
+    return "json", json.dumps(value, default=_as_text, skipkeys=True)
 
 
 RULES = Rules(after)

@@ -10,11 +10,12 @@ from cvaudit import trace
 from cvaudit.trace import Operation
 from cvaudit_rules import anatomy, cross_validation, fitting
 from cvaudit_rules.fitting import Fit
-from cvaudit_rules.rehearsal import rehearse
+from cvaudit_rules.rehearsal import calls_back, muted, rehearse
 
 _CURVES = {"roc_curve", "precision_recall_curve", "det_curve", "confusion_matrix_at_thresholds"}
 _TRUTHS = ("y_true", "labels_true", "y1", "x1")
 _GUESSES = ("y_pred", "y_score", "y_proba", "y_prob", "probas_pred", "labels_pred", "y2", "x2")
+_PLAIN_PREDICTORS = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost", "cvaudit"}
 _MOST_REPREDICTIONS = 12
 _MOST_REPREDICTED_ROWS = 50_000
 
@@ -80,8 +81,20 @@ def _predictions(op: Operation, estimator: Any, X: Any) -> Any:
     is_cheap = (
         counts[op.site] <= _MOST_REPREDICTIONS and trace.shape_of(X)[0] <= _MOST_REPREDICTED_ROWS
     )
-    is_pure = all(
-        trace.library_of(type(leaf).__module__) and vars(leaf).get("copy") is not False
-        for leaf in anatomy.leaves_of(vars(estimator).get("best_estimator_", estimator))
+    if not is_cheap or not _is_repeatable(vars(estimator).get("best_estimator_", estimator)):
+        return None
+    with muted():
+        return rehearse(estimator.predict, X)
+
+
+def _is_repeatable(estimator: Any) -> bool:
+    """Whether predicting runs none of the user's code, draws nothing and changes nothing."""
+    if trace.library_of(type(estimator).__module__) not in _PLAIN_PREDICTORS:
+        return False
+    settings = [(key.rpartition("__")[2], value) for key, value in estimator.get_params().items()]
+    return not any(
+        calls_back(value)
+        or (name == "copy" and value is False)
+        or (name in ("verbose", "sample_posterior") and isinstance(value, int) and value > 0)
+        for name, value in settings
     )
-    return rehearse(estimator.predict, X) if is_cheap and is_pure else None

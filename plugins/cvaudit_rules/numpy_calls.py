@@ -35,9 +35,9 @@ def before(op: Operation) -> None:
         # numpy refuses to resize an array that has even a weak reference.
         op.tracer.tags.forget(op.receiver)
     if op.kind == "call" and op.name in _DRAWS and trace.shape_of(first) and op.data(first):
-        positions = np.arange(trace.shape_of(first)[0])
-        is_global = op.receiver is None or op.receiver is np.random.mtrand._rand
-        draw = getattr(np.random if is_global else spare(op.receiver), op.name)
+        length = trace.shape_of(first)[0]
+        positions = np.arange(length) if op.name == "shuffle" else length
+        draw = getattr(spare(op.receiver or np.random), op.name)
         others = {key: value for key, value in op.keywords.items() if value is not first}
         drawn = rehearse(draw, positions, *op.args[1:], **others)
         op.memo = positions if op.name == "shuffle" else drawn

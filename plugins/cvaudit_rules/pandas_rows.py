@@ -9,7 +9,7 @@ from cvaudit import trace
 from cvaudit.trace import Data, Operation
 from cvaudit_rules import numpy_indexing
 from cvaudit_rules.pandas_columns import without_columns
-from cvaudit_rules.rehearsal import rehearse
+from cvaudit_rules.rehearsal import rehearse, spare_seed
 
 REHEARSED = {"dropna", "drop_duplicates", "sort_values", "sample", "head", "tail", "nlargest"}
 REHEARSED |= {"nsmallest", "take"}
@@ -21,6 +21,8 @@ def rehearse_rows(op: Operation, table: Any) -> None:
     """Find which rows a call will keep, where the result's index will not tell."""
     if op.keywords.get("ignore_index") or not table.index.is_unique:
         options = {k: v for k, v in op.keywords.items() if k not in ("ignore_index", "inplace")}
+        if op.name == "sample":
+            options["random_state"] = spare_seed(options.get("random_state"))
         numbered = table.set_axis(pd.RangeIndex(len(table)))
         rehearsed = rehearse(getattr(numbered, op.name), *op.args, **options)
         op.memo = None if rehearsed is None else rehearsed.index.to_numpy()

@@ -34,6 +34,23 @@ def is_expression(value: Any) -> bool:
     return isinstance(value, pl.Expr) or kind.__module__.startswith("polars.expr")
 
 
+def is_repeatable(name: str, args: list[Any], keywords: dict[str, Any]) -> bool:
+    """Whether a second call would neither run the user's code nor draw on polars' own stream."""
+    if name in ("sample", "shuffle") and keywords.get("seed") is None:
+        return False
+    given = [*args, *keywords.values()]
+    parts = [part for each in given for part in (each if isinstance(each, list) else [each])]
+    for part in parts:
+        if isinstance(part, pl.Expr):
+            text = str(part)
+            if "python_udf" in text or "rolling_map" in text:
+                return False
+            is_random = ".shuffle(" in text or ".sample(" in text
+            if is_random and '"seed":null' in part.meta.serialize(format="json"):
+                return False
+    return True
+
+
 def build(op: Operation) -> bool:
     """Note how an expression is put together."""
     given = [

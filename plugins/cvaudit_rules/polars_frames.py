@@ -24,6 +24,7 @@ _SAME = {"to_numpy", "to_pandas", "to_list", "to_series", "to_frame", "clone", "
 _SAME |= {"alias", "rechunk", "to_arrow", "from_pandas", "from_numpy", "item", "to_physical"}
 _SAME |= {"iter_rows", "rows", "to_dicts", "dt", "str", "cat"}
 _LARGEST_SCAN = 200_000_000
+_MOST_PAIRS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,10 @@ def _deferred(op: Operation, eager: Any) -> bool:
         return own.detail.eager if own is not None and isinstance(own.detail, Deferred) else value
 
     args, keywords = list(map(stand_in, op.args)), {k: stand_in(v) for k, v in op.keywords.items()}
-    result = rehearse_method(eager, op.name, *args, **keywords)
+    # The query's own optimiser may never form all the pairs that the stand-in would.
+    pairs = len(eager) * len(args[0]) if keywords.get("how") == "cross" and args else 0
+    is_safe = pairs <= _MOST_PAIRS and expressions.is_repeatable(op.name, args, keywords)
+    result = rehearse_method(eager, op.name, *args, **keywords) if is_safe else None
     if result is None:
         op.blind("this step of a lazy query could not be followed")
         return True

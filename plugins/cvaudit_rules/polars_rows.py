@@ -39,7 +39,9 @@ def follow_rows(op: Operation, table: Any, data: Data) -> bool:
     keywords = dict(op.keywords)
     if op.name == "unique" and op.arg(0, "subset") is None:
         keywords["subset"] = frame.columns
-    numbered = rehearse_method(frame.with_row_index(ROW), op.name, *op.args, **keywords)
+    numbered = None
+    if expressions.is_repeatable(op.name, op.args, keywords):
+        numbered = rehearse_method(frame.with_row_index(ROW), op.name, *op.args, **keywords)
     if numbered is None or not numbered.drop(ROW).equals(result):
         found = trace.by_content(op, result, frame, data, any_twin=op.name == "unique")
         is_smaller = op.name == "sample" and len(result) < len(frame)

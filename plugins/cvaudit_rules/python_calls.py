@@ -1,6 +1,5 @@
 """Rules for Python's built-in functions and its standard library."""
 
-import random
 from collections import Counter
 from collections.abc import ItemsView
 from operator import itemgetter
@@ -22,8 +21,9 @@ _SAMPLERS = {"shuffle", "sample", "choices"}
 
 def before(op: Operation) -> None:
     if op.library == "random" and op.name in _SAMPLERS and op.data(op.arg(0)) is not None:
-        positions = list(range(len(op.args[0])))
-        draw = getattr(spare(op.receiver) if op.receiver is not random._inst else random, op.name)
+        every = range(len(op.args[0]))
+        positions = list(every) if op.name == "shuffle" else every
+        draw = getattr(spare(op.receiver), op.name)
         op.memo = rehearse(draw, positions, *op.args[1:], **op.keywords) or positions
 
 

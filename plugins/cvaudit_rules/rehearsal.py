@@ -1,42 +1,35 @@
-"""Find out which rows a random call will draw, without drawing on its random state."""
+"""Find out which rows a call will draw, without drawing on its random state."""
 
 import contextlib
 import copy
-import io
 import random
-import warnings
+import sys
+import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cvaudit import trace
+
 _GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
-
-
-@contextlib.contextmanager
-def unnoticed() -> Iterator[None]:
-    """Leave the global random streams as they were, and let nothing be printed."""
-    ours, pythons = np.random.get_state(), random.getstate()  # noqa: NPY002
-    try:
-        with (
-            warnings.catch_warnings(),
-            contextlib.redirect_stdout(io.StringIO()),
-            contextlib.redirect_stderr(io.StringIO()),
-        ):
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        np.random.set_state(ours)  # noqa: NPY002
-        random.setstate(pythons)
+_LONGEST_OPTION = 50
+_streams_in_use = threading.RLock()
+_thread = threading.local()
 
 
 def rehearse(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
-    """Make a call as it is about to be made, on copies of its generators. None if it fails."""
-    with unnoticed():
-        try:
-            return function(*map(spare, args), **{k: spare(v) for k, v in keywords.items()})
-        except Exception:
-            return None
+    """Make a call as it is about to be made, on copies of its generators.
+
+    Gives None if it fails, or if it would run the user's code once more.
+    """
+    if calls_back([*args, *keywords.values()]):
+        return None
+    try:
+        return function(*map(spare, args), **{k: spare(v) for k, v in keywords.items()})
+    except Exception:
+        return None
 
 
 def rehearse_method(owner: Any, name: str, /, *args: Any, **keywords: Any) -> Any:
@@ -46,4 +39,52 @@ def rehearse_method(owner: Any, name: str, /, *args: Any, **keywords: Any) -> An
 
 
 def spare(value: Any) -> Any:
+    if value is np.random or value is np.random.mtrand._rand:
+        return spare_seed(None)
     return copy.deepcopy(value) if isinstance(value, _GENERATORS) else value
+
+
+def spare_seed(random_state: Any) -> Any:
+    """Give a `random_state` that draws what this one will. None stands for numpy's global one."""
+    if random_state is not None:
+        return spare(random_state)
+    state: Any = np.random.get_state(legacy=False)  # noqa: NPY002
+    # Making a generator takes many times as long as setting its state.
+    if (own := vars(_thread).get(state["bit_generator"])) is None:
+        own = vars(_thread)[state["bit_generator"]] = copy.deepcopy(np.random.mtrand._rand)
+    own.set_state(state)
+    return own
+
+
+def calls_back(value: Any) -> bool:
+    """Whether this is the user's function or estimator, or a short collection with one."""
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return len(value) <= _LONGEST_OPTION and any(map(calls_back, parts))
+    if isinstance(value, partial):
+        return calls_back([value.func, *value.args, *value.keywords.values()])
+    if not callable(value) and not hasattr(type(value), "fit"):
+        return False
+    return not trace.library_of(getattr(value, "__module__", None))
+
+
+@contextlib.contextmanager
+def muted() -> Iterator[None]:
+    """Discard what this thread prints, and nothing of another's."""
+    with (
+        _streams_in_use,
+        contextlib.redirect_stdout(_OthersOnly(sys.stdout)),  # type: ignore[type-var]
+        contextlib.redirect_stderr(_OthersOnly(sys.stderr)),  # type: ignore[type-var]
+    ):
+        yield
+
+
+class _OthersOnly:
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._muted = stream, threading.get_ident()
+
+    def write(self, text: str) -> Any:
+        return len(text) if threading.get_ident() == self._muted else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -7,7 +7,8 @@ import numpy as np
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
 from cvaudit_rules import cross_validation, estimators, files, fitting, metrics, scipy_calls
-from cvaudit_rules.rehearsal import rehearse
+from cvaudit_rules.rehearsal import rehearse, spare_seed
+from cvaudit_rules.splitters import Splitting
 
 _DRAWS = {"train_test_split", "shuffle", "resample"}
 _FITTED_TRANSFORMS = {"scale", "minmax_scale", "maxabs_scale", "robust_scale", "k_means"}
@@ -20,7 +21,8 @@ def before(op: Operation) -> None:
     elif op.name in cross_validation.CALLS:
         cross_validation.before(op)
     elif op.name in _DRAWS and op.args and (shape := trace.shape_of(op.args[0])):
-        op.memo = rehearse(op.function, np.arange(shape[0]), **op.keywords)
+        seed = {"random_state": spare_seed(op.keywords.get("random_state"))}
+        op.memo = rehearse(op.function, np.arange(shape[0]), **op.keywords | seed)
     elif op.name == "permutation_importance":
         op.opaque = True
 
@@ -70,7 +72,7 @@ def _split(op: Operation) -> bool:
     X = op.arg(0, "X")
     if shape := trace.shape_of(X):
         op.tracer.notes["splitter", shape[0]] = op.site
-    return op.give(Data(detail=cross_validation.Splitting(op.receiver, op.args, op.keywords)))
+    return op.give(Data(detail=Splitting(op.receiver, op.args, op.keywords)))
 
 
 def _drawn(op: Operation) -> bool:

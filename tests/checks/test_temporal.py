@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from cvaudit import NotApplicable
 from cvaudit_checks.temporal import cvaudit_check as check
@@ -101,3 +101,23 @@ def test_an_unread_date_is_never_a_pass(evidence_of, series):
 
     with pytest.raises(NotApplicable, match=r"'sold' \(day and month are ambiguous\)"):
         check(evidence_of(X, X.x0, unread_dates=(("sold", "day and month are ambiguous"),)))
+
+
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_series_that_share_their_dates_are_each_judged(as_classes, evidence_of, noise, rng):
+    shop = np.tile(np.arange(10), 300)
+    X = noise(3000).assign(date=DAYS.repeat(10), shop=pd.Series(shop).map("shop {}".format))
+    walks = rng.normal(size=(300, 10)).cumsum(axis=0)
+    drifting, steady = (walks - walks.mean(axis=0)).ravel(), rng.normal(size=3000)
+    if as_classes:
+        drifting, steady = drifting > 0, steady > 0
+    else:
+        drifting, steady = drifting + 30 * shop, steady + 30 * shop
+    by_shop = list(GroupKFold(5).split(X, groups=shop))
+
+    def warnings(y, **splits):
+        return [f.columns for f in check(evidence_of(X, y, **splits)) if f.severity != "info"]
+
+    assert warnings(drifting) == [("date",)]
+    assert warnings(steady) == []
+    assert warnings(drifting, cv=by_shop) == []

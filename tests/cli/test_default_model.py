@@ -79,7 +79,7 @@ def test_it_learns_despite_missing_and_infinite_cells(accuracy, rng, rows, y):
     assert accuracy(table) > 0.8
 
 
-def test_it_never_sees_the_group_or_time_column(accuracy, rng):
+def test_it_never_sees_the_time_and_sees_only_known_groups(accuracy, rng):
     row = np.arange(240)
     table = pd.DataFrame({"shop": row % 4, "day": row // 4, "x": rng.normal(size=240)})
     table["y"] = table["shop"] // 2
@@ -87,7 +87,8 @@ def test_it_never_sees_the_group_or_time_column(accuracy, rng):
     dated["y"] = (dated["day"].dt.day_of_week >= 4).astype(int)
 
     assert accuracy(table, "--time day") > 0.9
-    assert accuracy(table, "--time day --groups shop --no-new-groups") < 0.7
+    assert accuracy(table, "--time day --groups shop --no-new-groups") > 0.9
+    assert accuracy(table.assign(shop=row % 20, y=row % 20 // 10), "--groups shop") < 0.7
     assert accuracy(dated, "--time day") < 0.7
 
 

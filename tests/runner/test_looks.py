@@ -81,3 +81,26 @@ def test_thirty_nightly_retrains_on_a_moving_window_stay_green(trace):
 
         assert report.verdict == "passed", (night, report)
     assert report.estimate.looks > 1
+
+
+def test_other_columns_are_another_model_though_the_code_is_the_same(trace, tmp_path):
+    script = """
+        used = open("columns.txt").read().split()
+        LogisticRegression().fit(train[used], train.y).score(test[used], test.y)
+    """
+    for used in ("a", "a c"):
+        (tmp_path / "columns.txt").write_text(used)
+        report = trace(script)
+
+    assert report.histories[0].models == 2
+
+
+def test_a_plot_of_predictions_is_no_look(trace):
+    pytest.importorskip("matplotlib")
+    report = trace("""
+        from matplotlib.figure import Figure
+        guess = Ridge().fit(train[NUMBERS], train.amount).predict(test[NUMBERS])
+        Figure().subplots().scatter(test.amount, guess)
+    """)
+
+    assert (report.estimate, report.histories) == (None, ())
