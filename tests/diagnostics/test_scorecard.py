@@ -167,7 +167,10 @@ def test_the_metrics_take_no_fit_of_their_own(two_classes):
             fits.append(len(y))
             return super().fit(X, y)
 
-    assert cvaudit.audit(Counted(), *two_classes).scorecard["neg_log_loss"].estimate
+    # Measuring would refit without each strong column.
+    report = cvaudit.audit(Counted(), *two_classes, measure=False)
+
+    assert report.scorecard["neg_log_loss"].estimate
     assert fits == [160] * 5
 
 

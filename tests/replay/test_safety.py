@@ -1,5 +1,6 @@
 """Measuring leaves no mark, and gives no effect that it cannot stand behind."""
 
+import signal
 import subprocess
 from pathlib import Path
 
@@ -101,7 +102,11 @@ def test_the_worker_is_killed_at_the_budget(scripts, workers, monkeypatch):
     assert_all_gone(workers)
 
 
-def test_the_worker_is_killed_on_ctrl_c(scripts, workers):
+def test_the_worker_is_killed_on_ctrl_c(scripts, workers, request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     with pytest.raises(KeyboardInterrupt):
         scripts.audited(TWO_FACED.format("os.kill(HOME, 2); time.sleep(600)"))
 
