@@ -74,7 +74,7 @@ def _series_of(evidence: Evidence, times: Array) -> Array | None:
         if len(times) / 1.05 <= levels * len(distinct) <= 2 * len(times):
             pairs = codes.astype(np.int64) * (len(distinct) + 1) + dates
             if len(pd.unique(pairs)) >= 0.99 * len(times):
-                return codes + 1
+                return np.asarray(codes + 1)
     return None
 
 

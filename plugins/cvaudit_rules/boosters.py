@@ -9,6 +9,7 @@ from cvaudit import trace
 from cvaudit.trace import Data, Model, Operation, Rules
 from cvaudit_rules import anatomy, cross_validation, estimator_training, estimators, files, fitting
 from cvaudit_rules.fitting import Fit
+from cvaudit_rules.splitters import rehearsed_splits
 
 _TABLES = {"DMatrix", "QuantileDMatrix", "Dataset", "create_valid"}
 _IMPORTANCES = {"get_score", "get_fscore", "feature_importance"}
@@ -106,7 +107,7 @@ def _cross_validate(op: Operation) -> bool:
         return True
     folds, count = op.keywords.get("folds"), len(model.rows)
     if folds is not None:
-        splits = cross_validation.splits_of(op, folds, None, np.empty((count, 1)), model.truth)
+        splits = rehearsed_splits(op, folds, None, np.empty((count, 1)), model.truth)
     else:
         # The library's own folds are not exposed. Any of the same kind show the same leaks.
         is_shuffled = op.keywords.get("shuffle", True)

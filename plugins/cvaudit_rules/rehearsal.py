@@ -73,8 +73,8 @@ def muted() -> Iterator[None]:
     """Discard what this thread prints, and nothing of another's."""
     with (
         _streams_in_use,
-        contextlib.redirect_stdout(_OthersOnly(sys.stdout)),  # type: ignore[type-var]
-        contextlib.redirect_stderr(_OthersOnly(sys.stderr)),  # type: ignore[type-var]
+        contextlib.redirect_stdout(_OthersOnly(sys.stdout)),
+        contextlib.redirect_stderr(_OthersOnly(sys.stderr)),
     ):
         yield
 

@@ -23,10 +23,14 @@ class Splitting:
 
 def splits_of(op: Operation, cv: Any, estimator: Any, X: Any, y: Any) -> list[Any] | None:
     """Give the splits of a call that is about to be made. They are complete once it has been."""
-    from sklearn.model_selection import check_cv
-
     if hasattr(type(cv), "split") and hasattr(cv, "__dict__") and not _is_sklearns(cv):
         return _overheard(cv)
+    return rehearsed_splits(op, cv, estimator, X, y)
+
+
+def rehearsed_splits(op: Operation, cv: Any, estimator: Any, X: Any, y: Any) -> list[Any] | None:
+    """Draw the splits of a number, a list or scikit-learn's splitter, on a copy."""
+    from sklearn.model_selection import check_cv
 
     def draw() -> list[Any]:
         own = op.tag(cv)
@@ -51,7 +55,7 @@ def _is_sklearns(splitter: Any) -> bool:
 
 def _spare(splitter: Any) -> Any:
     if not _is_sklearns(splitter):
-        raise TypeError
+        raise TypeError("It may not be run twice.")
     own = copy.copy(splitter)
     if hasattr(own, "random_state"):
         own.random_state = spare_seed(own.random_state)
