@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 from cvaudit import rewrite, waivers
 from cvaudit.errors import InputError
+from cvaudit.runner.collector import without_collection
 from cvaudit.runner.options import RunOptions
 from cvaudit.runner.watcher import PatientWatcher
 
@@ -99,22 +98,9 @@ def traced(
     seconds = time.perf_counter() - began
     ending: Literal["finished", "crashed", "interrupted"]
     ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
-    with _without_collection():
+    with without_collection():
         from cvaudit.runner.conclusion import Program, conclude
 
         watcher.release()
         program = Program(name, ending, seconds, tuple(watcher.units), used)
         return conclude(watcher.tracer, program, options, watcher.tape)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Keep the garbage collector from walking all that the program has loaded, again and again."""
-    is_ours = not gc.get_freeze_count()
-    if is_ours:
-        gc.freeze()
-    try:
-        yield
-    finally:
-        if is_ours:
-            gc.unfreeze()

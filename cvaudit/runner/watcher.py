@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.rewrite import Site
+from cvaudit.runner.collector import without_collection
 from cvaudit.runner.own_warnings import Silenced
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class PatientWatcher:
     @property
     def tracer(self) -> Tracer:
         if self._tracer is None:
-            from cvaudit.trace.tracer import Tracer
+            with without_collection():
+                from cvaudit.trace.tracer import Tracer
 
             self._tracer = Tracer()
             self._tracer.blind_spots = dict.fromkeys(self._lost)
