@@ -115,7 +115,9 @@ def stack_rows(op: Operation, datas: Sequence[Data]) -> Data:
     if not len(repeated):
         return stacked
     # A part that repeats another whole is there on purpose; a partial overlap is an accident.
-    is_deliberate = len(repeated) in map(len, each_once) and _are_altered_or_few(datas)
+    is_deliberate = len(repeated) in map(len, each_once) and (
+        _are_altered_or_few(datas) or _differ(op.result, rows == repeated[0])
+    )
     return with_row_step(op, stacked, "repeat" if is_deliberate else "copy", repeated)
 
 
@@ -215,6 +217,13 @@ def _simulated(op: Operation, data: Data, positions: Array) -> Data:
         name = f"row of {argument_of(op.site, 0) or 'the repeated array'}"
         op.tracer.sources.all[-1].added[name] = pd.Series(positions, index=fresh.rows)
     return fresh.influenced(data.influences)
+
+
+def _differ(table: Any, chosen: Array) -> bool:
+    if type(table) is not np.ndarray or table.dtype.kind not in "fiu" or len(table) != len(chosen):
+        return False
+    first, *_, last = table[chosen]
+    return not np.array_equal(first, last, equal_nan=True)
 
 
 def _are_altered_or_few(datas: Sequence[Data]) -> bool:

@@ -72,6 +72,9 @@ def carried(op: Operation, result: Any, known: list[tuple[Any, Data]], learns: b
         joined = base.each(lambda column: join([column, beside]))
         return joined.but(axis=0, detail=POINTERS if is_nearest else None)
     for value, data in tables[:1]:
+        if data.axis < 0 and not learns and shape_of(result) == shape_of(value) != ():
+            # A variant of one row, such as a shifted image.
+            return data.uniform(join([data.whole.vague(), loose.applied(op.site)]))
         is_same_kind = type(result) is type(value) and len(shape_of(value)) > 1
         if is_same_kind and not learns and shape_of(result)[1:] == shape_of(value)[1:]:
             return by_content(op, result, value, by_name(data, result))

@@ -35,6 +35,21 @@ RESAMPLINGS = {
         {{holdout(more[NUMBERS], more.y)||Ridge().fit(more[NUMBERS], more.y).score(
             test[NUMBERS], test.y)}}
     """,
+    **{
+        f"images varied one by one, {how}": """
+            from scipy import ndimage
+            rows, rng = {{df||train}}, np.random.default_rng(0)
+            images = rows[NUMBERS[:4]].to_numpy().copy().reshape(-1, 2, 2)
+            vary = lambda image: ndimage.shift(image, 0.1) + rng.normal(0, 0.1, image.shape)
+            more = np.concatenate([images, np.stack([VARIANT for image in images])])  # here
+            A, b, B = more.reshape(-1, 4), np.tile(rows.y, 2), test[NUMBERS[:4]].to_numpy()
+            {{holdout(A, b)||Ridge().fit(A, b).score(B, test.y)}}
+        """.replace("VARIANT", variant)
+        for how, variant in {
+            "by a function": "vary(image)",
+            "in line": "image + rng.normal(0, 0.1, image.shape)",
+        }.items()
+    },
     "noisy copies": """
         rows = {{df||train}}
         A, b = rows[NUMBERS].to_numpy(), rows.y.to_numpy()
