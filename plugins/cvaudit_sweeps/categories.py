@@ -55,7 +55,8 @@ def _run(batch: Batch) -> Iterator[Fitted]:
 def _text_columns(X: Any) -> list[_Column] | None:
     """Read the columns, or give None unless they hold only text and NaN."""
     if isinstance(X, pd.DataFrame):
-        arrays = [column.array for _, column in X.items()]
+        # pandas 2 warns on factorizing the `array` of an object column.
+        arrays = [each.to_numpy() if each.dtype == object else each.array for _, each in X.items()]
     elif type(X) is np.ndarray and X.ndim == 2 and X.dtype == object:
         arrays = list(X.T)
     else:
