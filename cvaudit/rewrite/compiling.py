@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,6 +11,7 @@ from types import CodeType
 from typing import TypeAlias
 
 from cvaudit.rewrite.expressions import Expressions
+from cvaudit.rewrite.own_warnings import Silenced
 from cvaudit.rewrite.readers import Original, original_of
 from cvaudit.rewrite.session import Constant, report_lost
 from cvaudit.rewrite.sites import Unit
@@ -61,19 +61,13 @@ def _same_place(code: CodeType, namesakes: list[CodeType]) -> CodeType:
 
 @contextmanager
 def quiet_and_roomy() -> Iterator[None]:
-    """Keep the compiler from repeating its warnings, and make room for deeply nested code.
-
-    `catch_warnings` would make Python forget which warnings it has already shown.
-    """
-    ignore = ("ignore", None, Warning, None, 0)
-    filters: list[object] = warnings.filters  # type: ignore[assignment]
-    filters.insert(0, ignore)
+    """Keep the compiler from repeating its warnings, and make room for deeply nested code."""
     sys.setrecursionlimit(sys.getrecursionlimit() + _EXTRA_DEPTH)
     try:
-        yield
+        with Silenced():
+            yield
     finally:
         sys.setrecursionlimit(sys.getrecursionlimit() - _EXTRA_DEPTH)
-        filters.remove(ignore)
 
 
 def rewritten_code(source: str, file: str, prepare: Prepare | None = None) -> CodeType | None:

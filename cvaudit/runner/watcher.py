@@ -9,8 +9,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from cvaudit.rewrite import Site
+from cvaudit.rewrite.own_warnings import Silenced
 from cvaudit.runner.collector import without_collection
-from cvaudit.runner.own_warnings import Silenced
 
 if TYPE_CHECKING:
     from cvaudit.replay.recorder import Recorder

@@ -1,4 +1,4 @@
-"""Keep the warnings of the tracer's own work from the program.
+"""Keep the warnings of cvaudit's own work from the program.
 
 `warnings.catch_warnings` will not do: it is not safe beside other threads, and it makes Python
 show every once-only warning anew.
