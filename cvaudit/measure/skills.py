@@ -34,18 +34,20 @@ def strongest_columns(evidence: Evidence, left_out: Collection[int] = ()) -> dic
         return {}
     count = min(len(table), int(np.clip(MOST_CELLS // is_used.sum(), 200, MOST_ROWS)))
     rows = np.random.default_rng(7919).choice(len(table), count, replace=False)
-    table, target = table.take(rows).loc[:, is_used], _target(evidence, rows)
+    target = _target(evidence, rows)
     total = (target**2).sum() * (count / (count - 1)) ** 2
     if not total:
         return {}
+    n_bins, used = int(np.clip(np.sqrt(count) / 2, 3, 32)), np.flatnonzero(is_used)
     is_number = np.array([dtype.kind in "biuf" for dtype in table.dtypes])
-    numbers = table.loc[:, is_number].to_numpy(dtype=float, na_value=np.nan)
-    n_bins = int(np.clip(np.sqrt(count) / 2, 3, 32))
-    errors = np.empty(table.shape[1])
-    blocks = np.array_split(numbers, 1 + numbers.size // _BLOCK_CELLS, axis=1)
-    errors[is_number] = np.concatenate([_errors(_bins(each, n_bins), target) for each in blocks])
-    for at in map(int, np.flatnonzero(~is_number)):
-        column = table.iloc[:, at]
+    errors, numeric = np.full(table.shape[1], np.inf), used[is_number[used]]
+    # Taken in blocks, since the sample of a wide table is all of it.
+    width = max(1, _BLOCK_CELLS // count)
+    for block in (numeric[start : start + width] for start in range(0, len(numeric), width)):
+        numbers = _cells(table, rows, block).to_numpy(dtype=float, na_value=np.nan)
+        errors[block] = _errors(_bins(numbers, n_bins), target)
+    for at in map(int, used[~is_number[used]]):
+        column = table.iloc[:, at].take(rows)
         if column.dtype.kind in "mM":
             codes = _bins(column.rank().to_numpy(dtype=float)[:, None], n_bins)
         else:
@@ -53,10 +55,16 @@ def strongest_columns(evidence: Evidence, left_out: Collection[int] = ()) -> dic
         errors[at] = _errors(codes, target)[0]
     skills = 1 - errors / total
     # The best of many useless columns gains about this much by luck.
-    luck = (n_bins + 4 * np.log(100 * len(skills))) / count / 1.5
+    luck = (n_bins + 4 * np.log(100 * len(used))) / count / 1.5
     least = max(LEAST_SKILL, luck, skills.max() / 2)
     best = np.argsort(-skills, kind="stable")[:MOST_COLUMNS]
     return {str(table.columns[at]): float(skills[at]) for at in best if skills[at] >= least}
+
+
+def _cells(table: pd.DataFrame, rows: Array, columns: Array) -> pd.DataFrame:
+    """Take rows from a slice, which is a view: a list of columns would copy them whole."""
+    span = table.iloc[:, columns[0] : columns[-1] + 1]
+    return span.take(rows).take(columns - columns[0], axis=1)
 
 
 def _target(evidence: Evidence, rows: Array) -> Array:

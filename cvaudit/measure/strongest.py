@@ -39,6 +39,8 @@ def question_columns(
         try:
             with attempt():
                 budget.require(seconds * (1 if reference else 2))
+                # Planned once for all the columns, as planning may copy the table.
+                light = Variant(light.planned, dropped=light.dropped, edits=light.edits)
                 reference = reference or light.run()
                 dropped = light.dropped.union(positions_of([name], evidence))
                 without = replace(light, dropped=dropped).run()

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from cvaudit.errors import NotApplicable
 from cvaudit.records import Array
-from cvaudit.tables.containers import as_frame, count_rows, fresh, take
+from cvaudit.tables.containers import as_frame, count_rows, take
 from cvaudit.tables.dataset import Dataset
 
 
@@ -26,24 +26,34 @@ class Edit(NamedTuple):
 class EditedDataset(Dataset):
     """A dataset whose columns are redone for each training set, inner ones included.
 
-    That leaves the estimator, its grid and its fit arguments as the user named them.
+    That leaves the estimator, its grid and its fit arguments as the user named them, and makes no
+    copy of the whole table. `blanks` gives the row whose value fills each blanked column.
     """
 
     original: Array
     positions: list[int]
     edits: tuple[tuple[list[int], Callable[[Array, Array], Array]], ...]
-    dropped: frozenset[int] = frozenset()
+    dropped: frozenset[int]
+    blanks: Mapping[int, int]
 
     def features(self, rows: Array, train: Array) -> Any:
         values = self.original.copy()
         for places, redo in self.edits:
             values[:, places] = redo(values[:, places], train)
         columns = dict(zip(self.positions, values[rows].T, strict=True))
-        return without_columns(with_columns(take(self.X, rows), columns), self.dropped)
+        X = with_columns(take(self.X, rows), columns)
+        return without_columns(_blanked(X, self.X, self.blanks), self.dropped)
 
 
-def edited(data: Dataset, edits: list[Edit], dropped: Collection[int]) -> Dataset:
-    """Give the dataset with these edits made in each split, and these columns left out."""
+def edited(
+    data: Dataset, edits: list[Edit], dropped: Collection[int] = (), blanked: Collection[int] = ()
+) -> Dataset:
+    """Give the dataset with these edits made in each split, and these columns left out.
+
+    A blanked column keeps its place and type, but tells nothing.
+    """
+    if dropped or blanked:
+        edits = [edit for edit in edits if not {*dropped, *blanked}.issuperset(edit.positions)]
     positions = sorted({at for edit in edits for at in edit.positions})
     place_of = {at: place for place, at in enumerate(positions)}
     original = np.empty((len(data), 0))
@@ -55,6 +65,7 @@ def edited(data: Dataset, edits: list[Edit], dropped: Collection[int]) -> Datase
         positions=positions,
         edits=tuple(([place_of[at] for at in edit.positions], edit.redo) for edit in edits),
         dropped=frozenset(dropped),
+        blanks={at: _typical_row(data.X, at) for at in blanked},
     )
 
 
@@ -90,30 +101,34 @@ def without_columns(X: Any, positions: Collection[int]) -> Any:
     return nw.from_native(X, eager_only=True)[:, kept].to_native() if is_frame else X[:, kept]
 
 
-def blanked(X: Any, positions: Collection[int]) -> Any:
-    """Give a copy in which these columns keep their place and type, but tell nothing."""
-    if sparse.issparse(X):
-        matrix = fresh(X)
-        matrix.data[np.isin(matrix.indices, list(positions))] = 0
-        return matrix
-    frame = _frame(X)
-    typical = {at: np.full(count_rows(X), _typical_row(frame.iloc[:, at])) for at in positions}
-    if isinstance(X, pd.DataFrame):
-        X = X.copy()
-        for at, rows in typical.items():
-            X.isetitem(at, X.iloc[:, at].array.take(rows))
-        return X
-    if nw.dependencies.is_into_dataframe(X):
-        table = nw.from_native(X, eager_only=True)
-        same = (table[table.columns[at]][rows] for at, rows in typical.items())
-        return table.with_columns(same).to_native()
-    array = _array(X).copy()
-    for at, rows in typical.items():
-        array[:, at] = array[rows, at]
+def _blanked(part: Any, whole: Any, blanks: Mapping[int, int]) -> Any:
+    """Fill these columns of `part`, a copy of some rows, each with one row's value in `whole`."""
+    if not blanks:
+        return part
+    if sparse.issparse(part):
+        part.data[np.isin(part.indices, list(blanks))] = 0
+        return part
+    sources = {at: np.full(count_rows(part), row) for at, row in blanks.items()}
+    if isinstance(part, pd.DataFrame):
+        for at, rows in sources.items():
+            part.isetitem(at, whole.iloc[:, at].array.take(rows))
+        return part
+    if nw.dependencies.is_into_dataframe(part):
+        table = nw.from_native(whole, eager_only=True)
+        same = (table[table.columns[at]][rows] for at, rows in sources.items())
+        return nw.from_native(part, eager_only=True).with_columns(same).to_native()
+    array = _array(part)
+    for at, row in blanks.items():
+        array[:, at] = whole[row][at]
     return array
 
 
-def _typical_row(column: pd.Series) -> int:
+def _typical_row(X: Any, position: int) -> int:
+    if sparse.issparse(X):
+        return 0
+    if not isinstance(X, pd.DataFrame) and nw.dependencies.is_into_dataframe(X):
+        X, position = nw.from_native(X, eager_only=True)[:, [position]].to_native(), 0
+    column = _frame(X).iloc[:, position]
     present = np.flatnonzero(column.notna())
     if not len(present):
         return 0

@@ -17,7 +17,7 @@ from cvaudit.engine.procedure import Procedure, completed, prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import CvauditError, FitError, NotApplicable
 from cvaudit.measure.inflation import inflation
-from cvaudit.measure.tables import Edit, blanked, edited
+from cvaudit.measure.tables import Edit, edited
 from cvaudit.records import Array, Effect, Split
 from cvaudit.splits.plan import Plan
 from cvaudit.tables.dataset import Dataset
@@ -78,16 +78,14 @@ class Variant:
         procedure = replace(procedure, request=replace(procedure.request, progress=False))
         data, edits = procedure.data, list(self.edits)
         if not self.dropped:
-            return run_nested(_on_data(procedure, edited(data, edits, ())) if edits else procedure)
+            return run_nested(_on_data(procedure, edited(data, edits)) if edits else procedure)
         if all(_takes_any_columns(each.estimator) for each in procedure.tree.candidates):
             try:
                 return run_nested(_on_data(procedure, edited(data, edits, self.dropped)))
             except FitError:
                 # It counts on their number, as PCA(n_components=10) may.
                 pass
-        edits = [edit for edit in edits if not self.dropped.issuperset(edit.positions)]
-        data = replace(data, X=blanked(data.X, self.dropped))
-        return run_nested(_on_data(procedure, edited(data, edits, ())))
+        return run_nested(_on_data(procedure, edited(data, edits, blanked=self.dropped)))
 
     def _cv(self, request: Request) -> Any:
         """Give the user's splits as they were drawn, since a generator gives them only once."""

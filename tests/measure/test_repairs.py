@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -330,3 +331,20 @@ def test_a_model_too_slow_to_rerun_gives_the_score_without_a_column_on_two_split
     assert column.effect.reported == by_hand(Ridge(), X, y, folds[:2])
     assert column.effect.repaired == by_hand(Ridge(), X.drop(columns="x0"), y, folds[:2])
     assert "on 2 splits" in column.statement
+
+
+@pytest.mark.parametrize(("shape", "seconds"), [((200_000, 20), 600), ((200, 10_000), 0)])
+def test_asking_about_the_strongest_columns_copies_no_table(shape, seconds, rng):
+    X = pd.DataFrame(rng.normal(size=shape)).add_prefix("x")
+    model = make_pipeline(make_column_transformer(("passthrough", ["x0", "x1"])), Ridge())
+    options = {"estimator": model, "X": X, "y": X["x0"] + X["x1"] / 10, "cv": 2}
+    procedure = prepare(read_request(default_options() | options), repair=False)
+    run, evidence = run_nested(procedure), evidence_of(procedure, view_of(procedure.data))
+
+    tracemalloc.start()
+    [column] = question_columns(run, Variant(procedure), evidence, Budget(seconds)).columns
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert (column.name, column.effect is not None) == ("x0", seconds > 0)
+    assert peak < X.memory_usage().sum() / 2
