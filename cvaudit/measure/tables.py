@@ -117,7 +117,7 @@ def _blanked(part: Any, whole: Any, blanks: Mapping[int, int]) -> Any:
         table = nw.from_native(whole, eager_only=True)
         same = (table[table.columns[at]][rows] for at, rows in sources.items())
         return nw.from_native(part, eager_only=True).with_columns(same).to_native()
-    array = _array(part)
+    array = np.require(_array(part), requirements="W")
     for at, row in blanks.items():
         array[:, at] = whole[row][at]
     return array

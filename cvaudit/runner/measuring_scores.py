@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -26,9 +27,9 @@ from cvaudit.runner.estimates import Entry
 from cvaudit.runner.measuring_repairs import Repair, mended
 from cvaudit.trace import Score, same_rows
 
-_FRESH_RUNS = 3
-# With so few runs, their own spread is loosely known.
-_SPREADS = 6
+_FEWEST_RUNS, _MOST_RUNS = 4, 20
+# Student's prediction interval from 20 runs, which one more run misses once in 10,000.
+_SPREADS = 5.02
 
 
 class Measured(NamedTuple):
@@ -107,14 +108,9 @@ class Replayed:
 
     def _allow_for_noise(self) -> None:
         """Accept a replay that misses the reported score by no more than its own runs differ."""
-        values = [_mean(self.reported)]
-        for _ in range(_FRESH_RUNS):
-            answers = self.worker.ask(scoring.repaired, self.orders, True)
-            values.append(_mean(self._held_out(self.orders, answers, self._positions)))
-            if values[-1] == values[0] and len(values) > 2:
-                break
-        if not abs(self.entry.value - np.mean(values)) <= _SPREADS * np.std(values, ddof=1):
-            replayed, reported = map(self.metric.spoken, (values[0], self.entry.value))
+        first = _mean(self.reported)
+        if not is_within_noise(self.entry.value, chain([first], self._fresh_scores())):
+            replayed, reported = map(self.metric.spoken, (first, self.entry.value))
             raise NotApplicable(
                 f"replaying the analysis as written gives {replayed:.4g}, not the reported "
                 f"{reported:.4g}"
@@ -123,6 +119,14 @@ class Replayed:
         if len(own) != len(self.reported):
             own = [replace(self.reported[0], score=self.entry.value)]
         self.reported = own
+
+    def _fresh_scores(self) -> Iterator[float]:
+        """Replay with new seeds, leaving half the time for the other scores."""
+        spare = self.budget.left / 2
+        while True:
+            self.budget.require(spare)
+            answers = self.worker.ask(scoring.repaired, self.orders, True)
+            yield _mean(self._held_out(self.orders, answers, self._positions))
 
     def _held_out(
         self, orders: Sequence[Order], answers: list[Scored], place: Any
@@ -167,6 +171,17 @@ class Replayed:
         if answer.guess is None:
             raise NotApplicable("the repair changes the units of the label, and so of the score")
         return Scored(answer.rows, None, old, line(answer.guess))
+
+
+def is_within_noise(score: float, runs: Iterable[float]) -> bool:
+    """Whether a score could be one more of these runs. A few can accept it, and only all refuse."""
+    seen = []
+    for run in islice(runs, _MOST_RUNS):
+        seen.append(run)
+        is_enough = len(seen) >= _FEWEST_RUNS
+        if is_enough and abs(score - np.mean(seen)) <= _SPREADS * np.std(seen, ddof=1):
+            return True
+    return False
 
 
 def held_out_of(score: Score, metric: Metric, answer: Scored, rows: Array, n_train: int) -> HeldOut:

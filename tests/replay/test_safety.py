@@ -4,11 +4,13 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sklearn
 
 from cvaudit.measure import budget
 from cvaudit.replay import operands, recorder
+from cvaudit.runner.measuring_scores import is_within_noise
 
 LEAKY = """
 X = StandardScaler().fit_transform(df[COLUMNS])
@@ -139,6 +141,17 @@ def test_an_unseeded_model_is_measured_within_its_noise(quick):
 
     assert finding.effect.reported == pytest.approx(score)
     assert finding.effect.repaired == pytest.approx(score, abs=0.05)
+
+
+def test_noise_is_not_taken_for_a_miss_nor_a_miss_for_noise():
+    draws = np.random.default_rng(0).normal(size=(2000, 21))
+
+    assert all(is_within_noise(score, runs) for score, *runs in draws)
+    assert not any(is_within_noise(score + 20, runs) for score, *runs in draws[:200])
+
+
+def test_runs_that_tie_by_luck_do_not_refuse_a_score():
+    assert is_within_noise(0.82, [0.8] * 6 + [0.82, 0.78] * 7)
 
 
 def test_the_worker_has_the_scripts_scikit_learn_settings(scripts):
