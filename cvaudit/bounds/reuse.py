@@ -17,6 +17,12 @@ from cvaudit.wording import option
 USELESS_WIDTH = 0.5
 TOO_WIDE = "too wide to be useful; collect new test data"
 _ADAPTIVE = "even if chosen from earlier scores"
+_UNION = "only if every model was fixed beforehand"
+_UNPROTECTED = (
+    "If a model was chosen or tuned from earlier scores on these rows, the true value may well lie "
+    "outside this range. A range can allow for that only while every score is a count, or is "
+    "bounded and rounded, and the labels stay unseen."
+)
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,17 @@ class Standing(NamedTuple):
     """A score's place among the `looks` at its test set.
 
     It was one of `candidates` that were fixed together, in the test set's `turn`-th use.
-    `log_paths` counts what could have been shown before, and is None if there is no limit.
+    `log_paths` counts what could have been shown before, and is None if there is no limit. When its
+    model was first scored, earlier runs had scored `earlier_models`, and its own batch added
+    `added_models`.
     """
 
     looks: int = 1
     turn: int = 1
     candidates: int = 1
     log_paths: float | None = 0.0
+    earlier_models: int = 0
+    added_models: int = 1
 
 
 def disclosure_of(
@@ -118,13 +128,8 @@ def reused_estimate(
     if looks <= standing.candidates:
         return state(value, union, metric, design, looks=looks)
     if basis is None or disclosure.kind == "open" or standing.log_paths is None:
-        caveat = (
-            f"The range allows for {looks:,} looks at these rows, but only if all {looks:,} "
-            "candidates were fixed beforehand. For a model chosen from earlier scores nothing is "
-            "guaranteed, because those were not limited to counts or rounded, bounded scores."
-        )
         result = state(value, union, metric, design, looks=looks)
-        return replace(result, caveats=(*result.caveats, caveat))
+        return replace(result, caveats=(*result.caveats, _UNPROTECTED))
     adaptive = _adaptive_bounds(basis, metric, design, standing, disclosure.step)
     # A model that came early has a short path, but is being read beside all the later ones.
     headline = replace(adaptive[0].covering(replace(union[0], caveat="")), value=None)
@@ -167,12 +172,11 @@ def _union_bounds(
         bounds[0] = first.covering(
             student(split.score, first.standard_error, len(split.rows), risk, first.method)
         )
-    condition = f"only if all {looks:,} candidates were fixed beforehand"
     return [
         replace(
             each,
-            method=f"{each.method} union bound, {condition}",
-            assumptions=each.assumptions and f"Guaranteed {condition}. {each.assumptions}",
+            method=f"{each.method} union bound over {looks:,} looks, {_UNION}",
+            assumptions=each.assumptions and f"Guaranteed {_UNION}. {each.assumptions}",
         )
         for each in bounds
     ]

@@ -9,11 +9,11 @@ import pandas as pd
 
 from cvaudit.bounds import Design
 from cvaudit.bounds.planning import read_count
-from cvaudit.bounds.reuse import OPEN, disclosure_of
+from cvaudit.bounds.reuse import OPEN, Standing, disclosure_of
 from cvaudit.errors import InputError, ReuseError
 from cvaudit.holdout.rows import Rows
 from cvaudit.holdout.scoring import Scored
-from cvaudit.ledger import Ledger, Look, Receipt, Reuse, is_over_budget, judge_reuse, model_identity
+from cvaudit.ledger import Ledger, Look, Receipt, Reuse, judge_by, model_identity
 from cvaudit.ledger.project import caller
 from cvaudit.verdict import is_off
 from cvaudit.wording import counted, option
@@ -85,7 +85,7 @@ class Guard:
             approve=self._refuse_beyond_budget if self.strict else None,
         )
         wanted = option("max_looks", receipt.history.models)
-        reuse = judge_reuse(receipt, budget=self._budget(receipt), how_to_raise=f"pass {wanted}")
+        reuse = judge_by(receipt, self._is_over_budget, f"pass {wanted}")
         return reuse._replace(finding=None) if is_off("test-reuse") else reuse
 
     def _identifying_columns(self) -> Any:
@@ -108,16 +108,16 @@ class Guard:
         disclosure = disclosure_of(scored.held_out, scored.metric, design, self.step, ladder)
         return replace(look, disclosure=OPEN if is_public else disclosure)
 
-    def _budget(self, receipt: Receipt) -> int:
-        """Leave room for the batch's own models. A batch that comes first is declared, so free."""
-        added = receipt.history.models - receipt.earlier_models
-        return max(1, self.max_looks - added + 1)
+    def _is_over_budget(self, standing: Standing) -> bool:
+        """A batch that comes first is declared, so free."""
+        earlier = standing.earlier_models
+        return earlier > 0 and earlier + standing.added_models > self.max_looks
 
     def _refuse_beyond_budget(self, receipt: Receipt) -> None:
-        if is_over_budget(receipt, self._budget(receipt)):
-            earlier = counted(receipt.earlier_models, "model has", "different models have")
+        for standing in filter(self._is_over_budget, receipt.standings):
+            earlier = counted(standing.earlier_models, "model was", "different models were")
             raise ReuseError(
-                f"test-reuse: {earlier} been scored on these test rows, and "
+                f"test-reuse: {earlier} scored on these test rows before, and "
                 f"{option('max_looks', self.max_looks)} leaves no room for this. Nothing was "
                 f"revealed or recorded. Use new test rows, or pass "
                 f"{option('max_looks', receipt.history.models)}."

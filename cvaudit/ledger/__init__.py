@@ -3,7 +3,7 @@
 from cvaudit.ledger.book import Ledger
 from cvaudit.ledger.identity import is_dummy, model_identity, model_name
 from cvaudit.ledger.looks import Look, Receipt
-from cvaudit.ledger.reuse import Reuse, is_over_budget, judge_reuse, widened
+from cvaudit.ledger.reuse import Reuse, judge_by, judge_reuse
 
 __all__ = [
     "Ledger",
@@ -11,9 +11,8 @@ __all__ = [
     "Receipt",
     "Reuse",
     "is_dummy",
-    "is_over_budget",
+    "judge_by",
     "judge_reuse",
     "model_identity",
     "model_name",
-    "widened",
 ]

@@ -9,8 +9,10 @@ from cvaudit.bounds.adaptive import adaptive_exponent, ladder_log_paths, margin_
 from cvaudit.bounds.reuse import TOO_WIDE, USELESS_WIDTH, Standing
 from cvaudit.bounds.statements import range_of
 from cvaudit.ledger.looks import Entry, read_metric
-from cvaudit.records import History, Location, PastScore
+from cvaudit.records import History, PastScore
 from cvaudit.wording import counted
+
+UNGUIDED = "if no model is chosen or tuned from these scores"
 
 
 class Account:
@@ -20,6 +22,8 @@ class Account:
         self.entries = [entry for entry in entries if not entry.baseline]
         self.numbers: dict[int, int] = {}
         self.standings: list[Standing] = []
+        # Where the batch of each model's first score starts, and how many models it added.
+        self._debuts: dict[str, tuple[int, int]] = {}
         turn, log_outcomes, is_limited = 0, 0.0, True
         ladders: Counter[tuple[str, float]] = Counter()
 
@@ -33,6 +37,8 @@ class Account:
                 self.numbers.setdefault(entry.look, len(self.numbers) + 1)
             turn += len(self.numbers) > known
             candidates = len({entry.look for entry in batch})
+            added = {entry.model for entry in batch if entry.model not in self._debuts}
+            self._debuts |= dict.fromkeys(added, (len(self.standings), len(added)))
             self.standings += [Standing(len(self.numbers), turn, candidates, log_paths())] * len(
                 batch
             )
@@ -46,14 +52,20 @@ class Account:
         self.looks = len(self.numbers)
         self.next = Standing(self.looks + 1, turn + 1, 1, log_paths())
 
-    def standing_of(self, entry: Entry) -> Standing:
-        """Give a score's place, among all the looks so far. A baseline stands alone."""
-        if entry.baseline:
-            return Standing()
-        return self.standings[self.entries.index(entry)]._replace(looks=self.looks)
+    def standing_of(self, entry: Entry, shown: Entry) -> Standing:
+        """Give the place of the score that is `shown` for an entry, among all the looks so far.
+
+        A model keeps the place of its first score, so that no rerun gets it under the budget.
+        """
+        start, added = self._debuts[entry.model]
+        run = next(each.run for each in self.entries[start:] if each.model == entry.model)
+        earlier = {each.model for each in self.entries[:start] if each.run != run}
+        return self.standings[self.entries.index(shown)]._replace(
+            looks=self.looks, earlier_models=len(earlier), added_models=added
+        )
 
     def history(self, test_set: int, rows: int, ledger: str, confidence: float) -> History:
-        models = len({entry.model for entry in self.entries})
+        models = len(self._debuts)
         statement = (
             f"{counted(rows, 'row')}, {counted(self.looks, 'look')} by "
             f"{counted(models, 'model', 'different models')}."
@@ -61,17 +73,17 @@ class Account:
         promise = self._promise(1 - confidence)
         if ledger == "off":
             promise = "The ledger is off: no other run's looks are counted, and none is recorded."
-        scores = []
+        scores, names = [], _names(self.entries)
         for entry, standing in zip(self.entries, self.standings, strict=True):
             margin, adaptive_margin = _margins(entry, standing, 1 - confidence)
             scores.append(
                 PastScore(
                     look=self.numbers[entry.look],
-                    model=entry.name,
+                    model=names[entry.model, entry.name],
                     metric=read_metric(entry.metric),
                     value=entry.value,
                     when=entry.recorded_at,
-                    location=Location(entry.file, entry.line or 0) if entry.file else None,
+                    location=entry.location,
                     commit=entry.git_commit,
                     margin=margin,
                     adaptive_margin=adaptive_margin,
@@ -95,18 +107,27 @@ class Account:
         last = next((e for e in reversed(self.entries) if e.spread), self.entries[-1])
         metric = read_metric(last.metric)
         margin, adaptive = _margins(last, self.next, risk)
-        fixed = f"if all {self.next.looks:,} were fixed beforehand"
         if margin is None:
-            return f"One more model's {metric.label} can be given a range only {fixed}."
+            return f"One more model's {metric.label} could be trusted only {UNGUIDED}."
         promise = (
             f"With {100 - 100 * risk:g}% confidence, one more model's {metric.label} would be "
-            f"within {'' if last.guaranteed else 'about '}{margin:.3g} of the true value {fixed}"
+            f"within {'' if last.guaranteed else 'about '}{margin:.3g} of the true value "
+            f"{UNGUIDED}"
         )
         if adaptive is None:
-            return f"{promise}. Nothing is guaranteed for one chosen from these scores."
+            return f"{promise}. Otherwise it may be further off."
         lowest, highest = range_of(metric)
         verdict = f", which is {TOO_WIDE}" * (2 * adaptive >= USELESS_WIDTH * (highest - lowest))
-        return f"{promise}, and within {adaptive:.3g} if chosen from these scores{verdict}."
+        return f"{promise}, and within {adaptive:.3g} otherwise{verdict}."
+
+
+def _names(entries: list[Entry]) -> dict[tuple[str, str], str]:
+    """Number the models that share a name, since the ledger keeps no parameters to show."""
+    names, seen = {}, Counter[str]()
+    for model, name in dict.fromkeys((entry.model, entry.name) for entry in entries):
+        seen[name] += 1
+        names[model, name] = name if seen[name] == 1 else f"{name} (version {seen[name]:,})"
+    return names
 
 
 def _margins(entry: Entry, standing: Standing, risk: float) -> tuple[float | None, float | None]:

@@ -18,7 +18,7 @@ from cvaudit.ledger.looks import Look, Receipt
 from cvaudit.ledger.posting import Posting
 from cvaudit.ledger.project import git_commit, project_root
 from cvaudit.ledger.sketch import Table
-from cvaudit.records import History, Location
+from cvaudit.records import History
 
 
 class Ledger:
@@ -94,19 +94,22 @@ class Ledger:
         with self._database.writing() as connection:
             number = catalogue.find_or_add(connection, table)
             posting = Posting(connection, number, run, commit)
-            before = [entry for entry in posting.entries if not entry.baseline]
+            known = {entry.model for entry in posting.entries if not entry.baseline}
             entries = [
                 posting.post(self._placed(look), pairing, is_constant=(codes == codes[:, :1]).all())
                 for look, pairing, codes in zip(looks, pairings, predictions, strict=True)
             ]
-            account, known = Account(posting.entries), {entry.model for entry in before}
+            account = Account(posting.entries)
             standings, values = [], []
             for look, entry in zip(looks, entries, strict=True):
                 value = shown_score(look.held_out, look.metric, look.design, look.disclosure)
+                shown = entry
                 if entry and look.disclosure.kind == "ladder":
-                    entry = posting.ladder_best(look) or entry
-                    value = value if entry.value is None else entry.value
-                standings.append(account.standing_of(entry) if entry else Standing())
+                    shown = posting.ladder_best(look) or entry
+                    value = value if shown.value is None else shown.value
+                standings.append(
+                    account.standing_of(entry, shown or entry) if entry else Standing()
+                )
                 values.append(value)
             confidence = looks[-1].design.confidence if looks else 0.95
             receipt = Receipt(
@@ -115,7 +118,6 @@ class Ledger:
                 standings=tuple(standings),
                 values=tuple(values),
                 is_new_model=tuple(e is not None and e.model not in known for e in entries),
-                earlier_models=len({entry.model for entry in before if entry.run != run}),
             )
             if approve is not None:
                 approve(receipt)
@@ -155,4 +157,4 @@ class Ledger:
         if look.location is None or not Path(look.location.file).is_relative_to(self._root):
             return look
         file = Path(look.location.file).relative_to(self._root).as_posix()
-        return replace(look, location=Location(file, look.location.line))
+        return replace(look, location=replace(look.location, file=file))

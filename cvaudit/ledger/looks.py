@@ -76,6 +76,14 @@ class Entry(NamedTuple):
     file: str | None
     line: int | None
     git_commit: str | None
+    details: str
+
+    @property
+    def location(self) -> Location | None:
+        if not self.file:
+            return None
+        cell = None if self.details == "{}" else json.loads(self.details).get("cell")
+        return Location(self.file, self.line or 0, cell)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -88,8 +96,6 @@ class Receipt:
         The score to show, which under a Ladder is the best so far.
     is_new_model
         Whether the look brought code or parameters that these rows had not met.
-    earlier_models
-        How many different models were scored on these rows in earlier runs.
     """
 
     history: History
@@ -97,7 +103,6 @@ class Receipt:
     standings: tuple[Standing, ...]
     values: tuple[float, ...]
     is_new_model: tuple[bool, ...]
-    earlier_models: int
 
 
 @functools.lru_cache(maxsize=256)

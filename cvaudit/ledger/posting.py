@@ -1,5 +1,6 @@
 """Decide what each score adds to the ledger: a look, one more score of a look, or nothing."""
 
+import json
 import math
 import uuid
 from datetime import UTC, datetime
@@ -35,9 +36,9 @@ class Posting:
         alike = [e for e in alike if pairing.matches(Pairing.loads(e.predictions, e.pairings))]
         if look.baseline:
             baselines = [entry for entry in self.entries if entry.baseline]
-            if alike or any(entry.model == look.model for entry in baselines):
-                return None
             is_free = len(baselines) < FREE_BASELINES
+            if (alike and is_free) or any(e in alike or e.model == look.model for e in baselines):
+                return None
         else:
             alike, is_free = [entry for entry in alike if not entry.baseline], False
         for entry in alike:
@@ -88,6 +89,7 @@ class Posting:
         else:
             number, model, name, run = parent.look, parent.model, parent.name, parent.run
         spread, guaranteed = look.spread()
+        cell = look.location.cell if look.location else None
         entry = Entry(
             look=number,
             model=model,
@@ -108,6 +110,7 @@ class Posting:
             file=_storable(look.location.file) if look.location else None,
             line=look.location.line if look.location else None,
             git_commit=self.commit,
+            details=json.dumps({} if cell is None else {"cell": cell}),
         )
         fields = {name: each for name, each in entry._asdict().items() if name in schema.scores.c}
         self.connection.execute(schema.scores.insert(), {**fields, "test_set": self.test_set})

@@ -1,9 +1,12 @@
 """Turn the ledger's receipt into widened estimates and a finding, for every door alike."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from cvaudit.bounds.reuse import reused_estimate
+from cvaudit.bounds.reuse import Standing, reused_estimate
+from cvaudit.ledger.account import UNGUIDED
 from cvaudit.ledger.looks import Receipt
 from cvaudit.records import Estimate, Finding, History
 from cvaudit.wording import counted
@@ -22,12 +25,7 @@ class Reuse(NamedTuple):
     history: History
 
 
-def is_over_budget(receipt: Receipt, budget: int) -> bool:
-    """Whether the batch adds a model when `budget` were already scored in earlier runs."""
-    return any(receipt.is_new_model) and receipt.earlier_models >= budget
-
-
-def widened(receipt: Receipt, position: int = -1) -> Estimate:
+def _widened(receipt: Receipt, position: int) -> Estimate:
     """Give the estimate of one look of the batch, paying for all the looks so far."""
     look, standing = receipt.looks[position], receipt.standings[position]
     split = look.held_out
@@ -46,39 +44,57 @@ def widened(receipt: Receipt, position: int = -1) -> Estimate:
 
 
 def judge_reuse(receipt: Receipt, *, budget: int, how_to_raise: str) -> Reuse:
-    """Give a `test-reuse` warning if the batch is over budget, and else `info` or nothing.
+    """Judge a run, whose models are over budget if they came after `budget` of earlier runs."""
+    return judge_by(receipt, lambda standing: standing.earlier_models >= budget, how_to_raise)
+
+
+def judge_by(
+    receipt: Receipt, is_over_budget: Callable[[Standing], bool], how_to_raise: str
+) -> Reuse:
+    """Give a `test-reuse` warning if a model is over budget, and else `info` or nothing.
 
     `how_to_raise` ends the sentence "To allow more models, ...".
     """
     history = receipt.history
-    estimates = tuple(widened(receipt, position) for position in range(len(receipt.looks)))
-    counted_looks = [n for n, each in enumerate(receipt.standings) if each.looks > 1]
+    estimates = tuple(_widened(receipt, position) for position in range(len(receipt.looks)))
+    counted_looks = [
+        (is_over_budget(each), receipt.is_new_model[n], n)
+        for n, each in enumerate(receipt.standings)
+        if each.looks > 1
+    ]
     if not counted_looks:
         return Reuse(estimates, None, history)
-    is_over = is_over_budget(receipt, budget)
-    last = max(counted_looks, key=lambda n: (receipt.is_new_model[n], n))
-    message = (
+    is_over, is_new, worst = max(counted_looks)
+    sentences = [
         f"These {history.rows:,} test rows have had {history.looks:,} looks, by "
-        f"{counted(history.models, 'model', 'different models')}"
-        f"{', which is over their budget' if is_over else ''}. {_both_ranges(estimates[last])}"
-    )
+        f"{counted(history.models, 'model', 'different models')}."
+    ]
+    if is_over:
+        again = "" if is_new else ", and scoring it again does not change that"
+        sentences.append(f"This model is beyond the number allowed{again}.")
     finding = Finding(
         kind="test-reuse",
         severity="warning" if is_over else "info",
-        message=message,
+        message=" ".join([*sentences, _ranges(estimates[worst])]).strip(),
         fix=_CHOOSE_ELSEWHERE + (f" To allow more models, {how_to_raise}." if is_over else ""),
-        location=receipt.looks[last].location,
+        location=receipt.looks[worst].location,
     )
     return Reuse(estimates, finding, history)
 
 
-def _both_ranges(estimate: Estimate) -> str:
+def _ranges(estimate: Estimate) -> str:
     """Give the headline, and the union bound if the headline is the adaptive one."""
-    shown = [estimate, *estimate.alternatives[: estimate.method.startswith("adaptive")]]
-    ranges = [
-        f"{each.spoken()[1]} to {each.spoken()[2]} "
-        f"({'guaranteed' if each.guaranteed else 'approximate'} {each.method.rpartition(', ')[2]})"
-        for each in shown
-    ]
-    label = estimate.metric.label
-    return f"Paying for them, the {label} of {estimate.spoken()[0]} means {', or '.join(ranges)}."
+    if not math.isfinite(estimate.high - estimate.low):
+        return ""
+
+    def span(each: Estimate) -> str:
+        _, low, high = each.spoken()
+        return f"{low} to {high} ({'guaranteed' if each.guaranteed else 'approximate'})"
+
+    ranges = span(estimate)
+    if estimate.method.startswith("adaptive"):
+        ranges += f", or {span(estimate.alternatives[0])}"
+    return (
+        f"Allowing for every look, the {estimate.metric.label} of {estimate.spoken()[0]} could "
+        f"really be {ranges} {UNGUIDED}."
+    )

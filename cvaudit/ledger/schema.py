@@ -71,6 +71,7 @@ looks = Table(
 # What was shown of a look, in the order of `id`. Scores of one `batch` were shown together.
 # `metric` is a Metric's fields as JSON. `value` is null if it was not finite. `spread` is the
 # metric's range over the root of the independent units if `guaranteed`, or else a standard error.
+# `details` may hold the notebook `cell` that `line` is in.
 scores = Table(
     "cvaudit_scores",
     metadata,

@@ -36,7 +36,7 @@ def plots(history: History, most: int) -> list[Plot]:
         )
     ]
     lines = {
-        ("if all were fixed beforehand", "cv"): [(s.look, s.margin) for s in scores],
+        ("if no score guided a choice", "cv"): [(s.look, s.margin) for s in scores],
         ("if chosen from earlier scores", "second"): [(s.look, s.adaptive_margin) for s in scores],
     }
     known = {key: {n: m for n, m in line if m is not None} for key, line in lines.items()}

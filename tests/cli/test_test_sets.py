@@ -58,7 +58,7 @@ def test_bare_predictions_are_scored_checked_and_counted(report_of, predicted):
     )
     assert first["baseline"]["outcome"] == "better"
     assert second["looks"] == 2
-    assert "only if all 2 candidates" in second["method"]
+    assert "union bound over 2 looks" in second["method"]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_the_second_look_has_both_bounds_at_their_reference_values():
     assert named(estimate, "adaptive Hoeffding").high == pytest.approx(0.978706, abs=1e-6)
     assert ends(union) == pytest.approx(stats.binomtest(900, 1000).proportion_ci(0.975))
     assert estimate.assumptions.startswith("Guaranteed even if chosen from earlier scores")
-    assert union.assumptions.startswith("Guaranteed only if all 2 candidates were fixed beforehand")
+    assert union.assumptions.startswith("Guaranteed only if every model was fixed beforehand")
 
 
 def test_every_look_widens_until_the_range_is_called_useless():
@@ -131,7 +131,7 @@ def test_an_unrounded_score_ends_the_adaptive_guarantee_for_later_looks(data, sc
 
     assert first.value == pytest.approx(get_scorer(scoring)(model, *data.test))
     assert not first.guaranteed
-    assert "only if all 2 candidates were fixed beforehand" in later.method
+    assert "only if every model was fixed beforehand" in later.method
     assert "adaptive" not in str(later)
     assert test.score(model, scoring).low < first.low
 

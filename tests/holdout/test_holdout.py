@@ -20,12 +20,38 @@ def test_a_second_model_is_answered_with_a_warning_at_the_callers_line(data):
     Holdout(*data.test).score(data.tree(1))
     model = data.tree(4)
 
-    with pytest.warns(ReuseWarning, match="test-reuse.*even if.*only if.*max_looks=2") as caught:
+    with pytest.warns(ReuseWarning, match="test-reuse.*, or .* if no model.*max_looks=2") as caught:
         estimate = Holdout(*data.test).score(model)
 
     assert (estimate.looks, estimate.value) == (2, model.score(*data.test))
     place = Ledger().histories()[0].scores[-1].location
     assert (caught[0].filename, caught[0].lineno) == (__file__, place.line)
+
+
+@pytest.mark.parametrize("ladder", [False, True])
+def test_a_retry_does_not_get_a_model_under_the_budget(data, ladder):
+    test = Holdout(*data.test, ladder=ladder)
+    test.score(data.tree(4))
+    for _ in range(2):
+        with pytest.warns(ReuseWarning, match="beyond the number allowed"):
+            assert test.score(data.tree(1)).looks == 2
+    with pytest.raises(ReuseError, match="1 model was scored"):
+        Holdout(*data.test, ladder=ladder, strict=True).score(data.tree(1))
+
+    assert test.score(data.tree(4)).looks == 2
+    assert Holdout(*data.test, ladder=ladder, max_looks=2).score(data.tree(1)).looks == 2
+
+
+def test_a_first_batch_can_be_rerun_but_a_guesser_too_many_cannot(data, rng):
+    test, batch = Holdout(*data.test), [data.tree(1), data.tree(4)]
+    assert test.score_batch(batch) == test.score_batch(batch)
+    *free, extra = rng.integers(2, size=(4, 400))
+    for guesses in free * 2:
+        test.score_predictions(guesses, baseline=True)
+
+    for _ in range(2):
+        with pytest.warns(ReuseWarning):
+            assert test.score_predictions(extra, baseline=True).looks == 3
 
 
 def test_reruns_and_baselines_cost_nothing(data):

@@ -54,7 +54,8 @@ def test_the_second_look_is_info_with_the_union_bound_and_its_condition(run):
     assert first.finding is None
     assert (second.finding.kind, second.finding.severity) == ("test-reuse", "info")
     assert (estimate.looks, estimate.low, estimate.high) == pytest.approx((2, *exact))
-    assert "only if all 2 candidates were fixed beforehand" in second.finding.message
+    assert second.finding.message.endswith("if no model is chosen or tuned from these scores.")
+    assert estimate.method.endswith("over 2 looks, only if every model was fixed beforehand")
     assert "adaptive" not in str(estimate)
 
 
@@ -67,6 +68,26 @@ def test_only_another_model_after_ten_of_earlier_runs_is_a_warning(run):
 
     assert finding.severity == "warning"
     assert "15 looks, by 13 different models" in finding.message
+
+
+def test_a_model_keeps_its_verdict_however_often_it_is_run(run):
+    run(*"abcdefghij")
+
+    verdicts = [run(model).finding.severity for model in "kkajk"]
+
+    assert verdicts == ["warning", "warning", "info", "info", "warning"]
+
+
+def test_history_gives_the_cell_and_tells_models_of_one_name_apart(rng, look, tmp_path):
+    rows, at = rng.normal(size=(100, 2)), Location(str(tmp_path / "study.ipynb"), 2, cell=7)
+    for model in "aba":
+        new = look(rng.random(100) < 0.8, model, name="SVC", location=at)
+        Ledger(start=tmp_path).record(rows, [new])
+
+    [history] = Ledger().histories()
+
+    assert [score.model for score in history.scores] == ["SVC", "SVC (version 2)", "SVC"]
+    assert str(history.scores[0].location) == "study.ipynb, cell 7, line 2"
 
 
 def test_calls_of_one_run_are_not_earlier_runs(run):
