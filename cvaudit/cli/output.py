@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 import sys
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from cvaudit.cli.shared import FILE_FLAGS
 from cvaudit.errors import CvauditError, InputError
 from cvaudit.kinds import may_be_meant
-from cvaudit.report import add_step_summary, check_writable
+from cvaudit.report import check_writable
 from cvaudit.report.text import printable, spelling_out
 from cvaudit.wording import listed, option, suggestion
 
@@ -56,6 +56,8 @@ class Outputs:
 
     def deliver(self, report: Report, *, to: TextIO, remarks: Iterable[str] = ()) -> None:
         """Give the report in every form that works, and only then raise for one that did not."""
+        from cvaudit.report import terminal, workflow
+
         remarks, failures = list(remarks), list[CvauditError]()
         for name, path in self.files:
             try:
@@ -63,20 +65,22 @@ class Outputs:
                 remarks.append(f"Wrote {path}")
             except CvauditError as error:
                 failures.append(error)
-        on_github = os.environ.get("GITHUB_ACTIONS") == "true"
+        console = console_on(to)
+
+        def printed() -> str:
+            return "\n".join(
+                line.plain for line in terminal.lines(report, console, console.options)
+            )
+
         try:
-            with _commands_stopped(to, report) if on_github else nullcontext():
-                console_on(to).print(report)
-            if on_github:
-                print(report.github_annotations(), end="", file=to, flush=True)
+            with workflow.annotated(report, printed, partial(print, file=to, flush=True)):
+                console.print(report)
         except BrokenPipeError:
             raise
         except OSError as error:
             # Python would fail again as it exits, on what is left in the buffer.
             os.dup2(os.open(os.devnull, os.O_WRONLY), to.fileno())
             failures.append(InputError(f"Cannot print the report: {error.strerror}."))
-        if on_github:
-            remarks += add_step_summary(report)
         for remark in (*remarks, *map(str, failures[1:])):
             print(printable(remark), file=spelling_out(sys.stderr), flush=True)
         if failures:
@@ -103,18 +107,6 @@ def standard_error_kept() -> Iterator[None]:
         with suppress(OSError, ValueError):
             stream.flush()
         sys.stderr = os.fdopen(descriptor, "w", 1, encoding, "backslashreplace")
-
-
-@contextmanager
-def _commands_stopped(to: TextIO, report: Report) -> Iterator[None]:
-    """GitHub obeys a line that starts with `::` or holds `##[`, as a wrapped name may."""
-    text, token = str(report), uuid.uuid4().hex
-    if "::" not in text and "##[" not in text:
-        yield
-        return
-    print(f"::stop-commands::{token}", file=to, flush=True)
-    yield
-    print(f"::{token}::", file=to, flush=True)
 
 
 def _format_and_path(typed: str) -> tuple[str, str]:

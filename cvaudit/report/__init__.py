@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cvaudit.report.collection import Collection as Collection
-    from cvaudit.report.files import add_step_summary as add_step_summary
     from cvaudit.report.files import check_writable as check_writable
     from cvaudit.report.formats import renderer as renderer
     from cvaudit.report.notebook import finding_html as finding_html
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "Collection": "collection",
     "Report": "report",
-    "add_step_summary": "files",
     "check_writable": "files",
     "finding_html": "notebook",
     "finding_text": "terminal",

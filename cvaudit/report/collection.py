@@ -48,6 +48,12 @@ class Collection:
             f"{counted(len(self.reports), 'test')}: {parts}." if parts else "No test was audited."
         )
 
+    @property
+    def shared_notes(self) -> list[str]:
+        """The notes that every report has, such as which checks are turned off."""
+        notes = [report.notes for report in self.ranked.values()]
+        return [note for first in notes[:1] for note in first if all(note in n for n in notes)]
+
     def to_html(self, path: FilePath | None = None) -> str:
         from cvaudit.report import page
 

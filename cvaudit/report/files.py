@@ -6,13 +6,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from cvaudit.errors import InputError
-
-if TYPE_CHECKING:
-    from cvaudit.report.collection import Collection
-    from cvaudit.report.report import Report
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -47,18 +43,6 @@ def write_text(path: FilePath, text: str) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-
-
-def add_step_summary(report: "Report | Collection") -> list[str]:
-    """Add the report to a GitHub Actions step's page. Give a remark if that fails."""
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            # Other commands of the same step write to it too.
-            with Path(path).open("a", encoding="utf-8") as summary:
-                summary.write(f"\n{report.to_markdown()}\n")
-        except OSError as error:
-            return [f"The summary could not be added to GITHUB_STEP_SUMMARY: {error}"]
-    return []
 
 
 def _target(path: FilePath) -> Path:

@@ -147,6 +147,11 @@ def statement(estimate: Estimate) -> str:
     return " ".join([value, *estimate.caveats])
 
 
+def named(finding: Finding) -> str:
+    """Give a finding's kind and line."""
+    return f"{finding.kind} at {finding.location}" if finding.location else finding.kind
+
+
 def finding_facts(finding: Finding, metric: Metric | None) -> list[Fact]:
     """Give what follows a finding's message and its lines: how much, the fix, and any waiver."""
     facts = []

@@ -86,11 +86,11 @@ def failure_text(report: Report) -> str:
     """The first line names each leak and its place, as pytest's summary shows no more."""
     from cvaudit.report import finding_text
     from cvaudit.report.judgement import headline, to_fix
+    from cvaudit.report.phrases import named
 
     if report.verdict != "failed":
         return f"cvaudit: inconclusive. {headline(report).claim}\n\n{report}"
     findings = to_fix(report)
-    names = (f"{f.kind} at {f.location}" if f.location else f.kind for f in findings)
-    first = printable(f"cvaudit: {listed(dict.fromkeys(names), most=3)}")
+    first = printable(f"cvaudit: {listed(dict.fromkeys(map(named, findings)), most=3)}")
     texts = [finding_text(each, report) for each in findings]
     return "\n\n".join([first, *texts, *map(printable, report.notes)])

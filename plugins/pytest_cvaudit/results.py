@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import base64
-import os
 import pickle
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ import pytest
 
 from cvaudit import waivers
 from cvaudit.errors import CvauditError, InputError
-from cvaudit.report import add_step_summary, check_writable
+from cvaudit.report import check_writable
 from cvaudit.report.text import printable
 from cvaudit.wording import counted, listed
 from pytest_cvaudit import FORMATS
@@ -46,7 +45,7 @@ class Results:
     """A plugin. Reports travel as text on pytest's own reports, which pytest-xdist passes on."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self._config, self._folder = config, config.invocation_params.dir
+        self._config = config
         self._is_worker = False
         self._files: dict[str, Path] = {}
         self._pending: list[tuple[str, Report | None]] = []
@@ -54,6 +53,7 @@ class Results:
         self._reports: dict[str, Report] = {}
         self._unscored = 0
         self._remarks: list[str] = []
+        self._outcomes: list[pytest.TestReport] = []
         stack = ExitStack()
         self._tally = stack.enter_context(waivers.collecting())
         config.add_cleanup(stack.close)
@@ -72,6 +72,7 @@ class Results:
     def receive(self, report: pytest.TestReport) -> None:
         if self._is_worker:
             return
+        self._outcomes.append(report)
         for label, text in report.cvaudit:
             if text is None:
                 self._unscored += 1
@@ -86,7 +87,7 @@ class Results:
         self._is_worker = hasattr(config, "workerinput")
         for name in () if self._is_worker else FORMATS:
             if (typed := config.getoption(f"cvaudit_{name}")) is not None:
-                path = self._folder / Path(typed).expanduser()
+                path = config.invocation_params.dir / Path(typed).expanduser()
                 with usage_errors():
                     if path in self._files.values():
                         raise InputError(
@@ -134,48 +135,59 @@ class Results:
             return
         for name, path in self._files.items():
             try:
-                with chdir(self._folder):
-                    getattr(self._collection(), f"to_{name}")(path)
+                getattr(self._collection(), f"to_{name}")(path)
                 self._remarks.append(f"Wrote {path}")
             except CvauditError as error:
                 self._remarks.append(str(error))
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        notes = [*self._tally.notes(), *self._remarks]
-        if self._is_worker or not (self._reports or self._unscored or notes):
-            return
-        terminalreporter.section("cvaudit")
-        with chdir(self._folder):
-            for line in (*self._summary(), *notes):
-                terminalreporter.line(printable(line))
-            if self._reports and os.environ.get("GITHUB_ACTIONS") == "true":
-                terminalreporter.write(self._collection().github_annotations())
-                for remark in add_step_summary(self._collection()):
-                    terminalreporter.line(printable(remark))
+        if not self._is_worker and (lines := self._summary()):
+            terminalreporter.section("cvaudit")
+            for line in lines:
+                terminalreporter.line(line)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
+    def pytest_around_the_summary(self, terminalreporter: Any) -> Generator[None, Any, Any]:
+        """pytest prints the failures in there, and with them each finding's source lines."""
+        if not self._reports:
+            return (yield)
+        from cvaudit.report.workflow import annotated
+
+        def printed() -> str:
+            failures = [each.longreprtext for each in self._outcomes]
+            sections = [text for each in self._outcomes for _, text in each.sections]
+            return "\n".join([*failures, *sections, *self._summary()])
+
+        with annotated(self._collection(), printed, terminalreporter.line):
+            return (yield)
 
     def _collection(self) -> Collection:
         from cvaudit.report import Collection
 
         return Collection(self._reports)
 
-    def _summary(self) -> Iterator[str]:
-        if self._reports:
-            from cvaudit.report import judgement, review
-
-            collection = self._collection()
-            lines = []
-            for remark in review.remarks(collection.ranked):
-                finding, tests = remark.finding, listed(remark.tests, most=2)
-                if finding.severity != "info":
-                    place = f" at {finding.location}" if finding.location else ""
-                    lines.append(
-                        f"{judgement.standing(finding)}: {finding.kind}{place}, in {tests}"
-                    )
-            lines += review.doubts(collection.ranked)
-            yield from lines[:_MOST_LINES]
-            if len(lines) > _MOST_LINES:
-                yield f"… and {len(lines) - _MOST_LINES:,} more, which --cvaudit-html lists."
-            yield f"Audited {collection.tally}"
+    def _summary(self) -> list[str]:
+        lines = list(self._of_the_reports()) if self._reports else []
         if self._unscored:
-            yield f"No score was seen in {counted(self._unscored, 'test')}."
+            lines.append(f"No score was seen in {counted(self._unscored, 'test')}.")
+        lines += [*self._tally.notes(), *self._remarks]
+        return [printable(line) for line in dict.fromkeys(lines)]
+
+    def _of_the_reports(self) -> Iterator[str]:
+        from cvaudit.report import judgement, review
+        from cvaudit.report.phrases import named
+
+        collection = self._collection()
+        lines = [
+            f"{judgement.standing(each.finding)}: {named(each.finding)}, "
+            f"in {listed(each.tests, most=2)}"
+            for each in review.remarks(collection.ranked)
+            if each.finding.severity != "info"
+        ]
+        lines += review.doubts(collection.ranked)
+        yield from lines[:_MOST_LINES]
+        if len(lines) > _MOST_LINES:
+            yield f"... and {len(lines) - _MOST_LINES:,} more, which --cvaudit-html lists."
+        yield f"Audited {collection.tally}"
+        yield from collection.shared_notes

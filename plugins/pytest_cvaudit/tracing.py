@@ -108,11 +108,12 @@ class Tracing:
         try:
             yield
         except (Exception, pytest.fail.Exception):
-            # The test's own failure stays as pytest writes it, and the findings go below.
-            if failure := self._verdict(item, has_crashed=True):
-                item.add_report_section("call", "cvaudit", failure)
+            self._judge_failed(item)
             raise
-        if failure := self._verdict(item):
+        # A unittest.TestCase raises nothing, and leaves its failure or skip for pytest's report.
+        if getattr(item, "_excinfo", None):
+            self._judge_failed(item)
+        elif failure := self._verdict(item):
             pytest.fail(failure, pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
@@ -132,6 +133,11 @@ class Tracing:
     def pytest_sessionfinish(self) -> None:
         # This enters the waivers that no test needed in the session's tally.
         waive([], self._options.config, traced=self._units)
+
+    def _judge_failed(self, item: pytest.Item) -> None:
+        """The test's own failure stays as pytest writes it, and the findings go below."""
+        if failure := self._verdict(item, has_crashed=True):
+            item.add_report_section("call", "cvaudit", failure)
 
     def _verdict(self, item: pytest.Item, *, has_crashed: bool = False) -> str:
         """Judge a test that has run. Give the text to fail it with, if any."""

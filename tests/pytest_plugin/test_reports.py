@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -20,7 +21,8 @@ def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project
                 audit(GaussianNB(), X, y).assert_score(at_least=0.6)
                 audit(LogisticRegression(), X, y).assert_beats()
             def test_gate(audit): audit(GaussianNB(), X, y).assert_score(at_least=0.9999)
-            def test_leaky(audit): audit(GaussianNB(), np.c_[X, y], y)
+            def test_leaky(audit):
+                audit(GaussianNB(), pd.DataFrame(X, columns=[*"abcde"]).assign(**{"##[x]": y}), y)
             """
     )
 
@@ -30,11 +32,15 @@ def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project
     assert "than required" in result.failures["test_gate"]
     assert "cvaudit: target-proxy" in result.failures["test_leaky"]
     assert "Audited 4 tests: 1 failed, 3 passed." in result.outlines
-    assert "test_sound (audit 2)" in (project.path / "r.html").read_text()
+    assert "test_sound (audit 2)" in (project.path / "r.html").read_text("utf-8")
     [run] = json.loads((project.path / "r.sarif").read_text())["runs"]
     assert "target-proxy" in {each["ruleId"] for each in run["results"]}
     result.stdout.fnmatch_lines(["::* file=test_audits.py,*title=cvaudit%3A target-proxy::*"])
-    assert "target-proxy" in (project.path / "step.md").read_text()
+    assert "target-proxy" in (project.path / "step.md").read_text("utf-8")
+    # GitHub obeys nothing between these two lines, and takes the rest of an annotation as text.
+    heeded = re.sub(r"(?s)::stop-commands::(\w+)\n.*\n::\1::\n", "", result.stdout.str())
+    assert "##[x]" in result.failures["test_leaky"]
+    assert {line[:15] for line in heeded.splitlines() if "##[" in line} == {"::warning file="}
 
 
 @pytest.mark.parametrize("records", [False, True])

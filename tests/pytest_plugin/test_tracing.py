@@ -1,5 +1,6 @@
 import json
 import marshal
+import re
 
 import pytest
 
@@ -29,7 +30,9 @@ TWINS_LEAK = {"test_leaky": "cvaudit: feature-selection at test_twins.py:3"}
 )
 def test_a_leaky_test_fails_and_its_sound_twin_passes(project, mark, arguments):
     waiver = '[[tool.cvaudit.waivers]]\nkind = "group"\nreason = "None is left."'
-    project.write(f"measure = false\n{waiver}", test_twins=TWINS.format(mark=mark))
+    project.write(
+        f"measure = false\ndisable = ['copies']\n{waiver}", test_twins=TWINS.format(mark=mark)
+    )
 
     result = project.run(*arguments)
 
@@ -37,6 +40,7 @@ def test_a_leaky_test_fails_and_its_sound_twin_passes(project, mark, arguments):
     assert result.leaks == TWINS_LEAK
     assert "SelectKBest chose" in result.failures["test_leaky"]
     assert result.json["verdict"] == "failed"
+    assert result.outlines.count("Turned off in pyproject.toml, so not looked for: copies.") == 2
     assert "Audited 2 tests: 1 failed, 1 passed." in result.outlines
     assert result.stdout.str().count("The waiver of group in pyproject.toml matches nothing") == 1
 
@@ -124,6 +128,7 @@ def test_each_test_is_judged_on_its_own_code_and_fixtures(project):
             def test_own_failure(scaled): assert [cv(*scaled) > 0, 2] == [True, 3]
             class TestCase(unittest.TestCase):
                 def test_unittest(self): cv(*cached.load())
+                def test_unittest_failure(self): self.assertLess(cv(*cached.load()), 0)
 
             def test_sound(data): cv(*data)
             def test_no_score(scaled): pass
@@ -143,8 +148,10 @@ def test_each_test_is_judged_on_its_own_code_and_fixtures(project):
 
     own_failure = result.failures["test_own_failure"]
     assert "At index 1 diff: 2 != 3" in own_failure
-    result.stdout.fnmatch_lines(["*Captured cvaudit call*", "cvaudit: preprocessing at conf*"])
-    del result.leaks["test_own_failure"]
+    below = re.findall("Captured cvaudit call -+\ncvaudit: (.*)", result.stdout.str())
+    assert below == ["preprocessing at conftest.py:11", "preprocessing at cached.py:6"]
+    assert "not less than 0" in result.failures["test_unittest_failure"]
+    del result.leaks["test_own_failure"], result.leaks["test_unittest_failure"]
     in_fixture = "cvaudit: feature-selection at conftest.py:15"
     assert result.leaks == {
         **dict.fromkeys(["test_rounded", "test_rounded_again", "test_score"], in_fixture),
@@ -159,7 +166,7 @@ def test_each_test_is_judged_on_its_own_code_and_fixtures(project):
     assert "py_assert" not in result.stdout.str()
     assert "traceback entries are hidden" not in result.stdout.str()
     [waived] = result.cases["test_waived"].iter("property")
-    assert waived.get("value") == "waived at test_scopes.py:31: Known."
+    assert waived.get("value") == "waived at test_scopes.py:32: Known."
     assert "matches nothing" not in result.stdout.str()
 
 
