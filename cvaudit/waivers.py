@@ -201,7 +201,7 @@ def _absolute(file: str) -> str:
 
 def _is_in(file: str, pattern: str) -> bool:
     """Match a path, a folder above it, or a bare file name."""
-    pattern = pattern.removeprefix("./").rstrip("/")
+    pattern = pattern.replace("\\", "/").removeprefix("./").rstrip("/")
     names = (file, *(each.as_posix() for each in Path(file).parents), Path(file).name)
     patterns = (pattern, pattern.replace("**/", ""))
     return pattern in names or any(fnmatchcase(name, each) for name in names for each in patterns)

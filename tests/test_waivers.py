@@ -118,6 +118,7 @@ def test_a_comment_holds_for_its_own_cell_of_a_notebook():
         ('file = "src/*.py"', True),
         ('file = "src/**/train.py"', True),
         ('file = "./src/"', True),
+        (r"file = '.\src\train.py'", True),
         ('file = "train.py"\nline = 8', True),
         ('file = "train.py"\nline = 9', False),
         ('file = "tests/*.py"', False),

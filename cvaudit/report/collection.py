@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cvaudit.report import json_format, markdown, sarif, workflow
 from cvaudit.report.files import FilePath, delivered
+from cvaudit.report.text import encodable
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class Collection:
         return delivered(markdown.render_collection(self), path)
 
     def github_annotations(self) -> str:
-        return workflow.render_all(self.ranked)
+        return encodable(workflow.render_all(self.ranked))
 
     def __repr__(self) -> str:
         return f"<Collection: {self.tally.removesuffix('.')}>"

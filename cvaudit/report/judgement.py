@@ -33,15 +33,17 @@ class Headline(NamedTuple):
 
 
 def headline(report: Report) -> Headline:
-    """Sum up the report. The score without its leaks leads, unless the program was cut short."""
+    """Sum up the report. A failure leads with the score without its leaks, if it has one."""
     tone, claim = _judged(report)
     repaired = report.measurement.repaired if report.measurement else None
+    measured, is_failed = repaired and repaired.headline, report.verdict == "failed"
     sentences = [
         _CUT_SHORT.get(report.run.ending) if report.run else None,
-        repaired.headline if repaired else None,
+        measured if is_failed else None,
         claim,
         _to_fix(report),
         _waived(report),
+        None if is_failed else measured,
         None if report.run else check_tally(report),
     ]
     first, *rest = filter(None, sentences)

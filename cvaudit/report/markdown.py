@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cvaudit.report import judgement, phrases, review
-from cvaudit.report.text import printable, shortened
+from cvaudit.report.text import code_apart, printable, shortened
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # A comment on GitHub holds 65,536 characters.
 MOST_BYTES = 60_000
 _MOST_FINDINGS = 10
+_MOST_NOTES = 5
 _MOST_TESTS = 30
 _LONGEST_TEXT = 600
 _LONGEST_NAME = 120
@@ -40,12 +41,13 @@ def render(report: Report) -> str:
     crashes = [check.reason for check in report.checks if check.status == "crashed"]
     tally = [judgement.check_tally(report)] if report.run else []
     spots = f"The full report lists {counted(len(report.blind_spots), 'blind spot')}."
-    return _joined([*blocks, escaped(" ".join([*tally, spots, *crashes]))])
+    return _joined([*blocks, *_notes(report.notes), escaped(" ".join([*tally, spots, *crashes]))])
 
 
 def render_collection(collection: Collection) -> str:
     reports = collection.ranked
     blocks = [f"### cvaudit: {collection.verdict}", collection.tally, *_findings(reports)]
+    blocks += _notes(collection.shared_notes)
     rows = [
         f"| {escaped(test, _LONGEST_NAME)} | {report.verdict} "
         f"| {escaped(judgement.brief_score(report), _LONGEST_NAME)} |"
@@ -62,7 +64,17 @@ def escaped(text: str, most: int = _LONGEST_TEXT) -> str:
     >>> print(escaped("<b> *x* [a](http://b)"))
     \<b\> \*x\* \[a\](http\://b)
     """
-    text = _MARKUP.sub(r"\\\g<0>", shortened(printable(text).strip(), most))
+    return _inert(shortened(printable(text).strip(), most))
+
+
+def _prose(sentence: str) -> str:
+    """Escape one of cvaudit's own sentences, all but its code."""
+    parts = code_apart(shortened(printable(sentence).strip(), _LONGEST_TEXT))
+    return "".join(_inert(words) + (code and _code(code)) for words, code in parts)
+
+
+def _inert(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", text)
     # A backslash does not stop GitHub from notifying @somebody; a word joiner does.
     return _LIST_NUMBER.sub(r"\1\\\2", text).replace("@", "@\u2060")
 
@@ -77,9 +89,17 @@ def _findings(reports: Mapping[str, Report]) -> Iterator[str]:
             f"**{judgement.standing(finding)}: {escaped(finding.kind, _LONGEST_NAME)}**{where}"
         ]
         lines += [f"- {_code(stop.source)}"] if stop and stop.source else []
-        lines.append(f"- {escaped(finding.message)}")
-        yield "\n".join([*lines, *(f"- {name}: {escaped(fact)}" for name, fact in remark.facts)])
+        lines.append(f"- {_prose(finding.message)}")
+        for name, fact in remark.facts:
+            lines.append(f"- {name}: {_prose(fact) if name in phrases.IN_PROSE else escaped(fact)}")
+        yield "\n".join(lines)
     yield from _left_out(len(remarks) - len(shown), "finding")
+
+
+def _notes(notes: Sequence[str]) -> list[str]:
+    """Notes say which checks are off, and which waivers are idle."""
+    shown = "\n".join(f"- {_prose(note)}" for note in notes[:_MOST_NOTES])
+    return ["**Notes**\n" + shown, *_left_out(len(notes[_MOST_NOTES:]), "note")] if notes else []
 
 
 def _code(text: str) -> str:

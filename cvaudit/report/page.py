@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse, runs
-from cvaudit.report.text import capitalised, printable, shortened
+from cvaudit.report.text import capitalised, code_apart, printable, shortened
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
@@ -88,6 +88,15 @@ def _shown(context: jinja2.runtime.Context, value: object) -> object:
     return shortened(printable(str(value)), context["limits"].characters)
 
 
+@jinja2.pass_context
+def _prose(context: jinja2.runtime.Context, sentence: str) -> Markup:
+    """Show one of cvaudit's own sentences, with its backticks as code."""
+    return Markup().join(
+        Markup("{}<code>{}</code>").format(words, code) if code else words
+        for words, code in code_apart(str(_shown(context, sentence)))
+    )
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -109,5 +118,5 @@ def _environment() -> jinja2.Environment:
         VOID=judgement.VOID,
         counted=counted,
     )
-    environment.filters.update(capitalised=capitalised, shortened=shortened)
+    environment.filters.update(capitalised=capitalised, prose=_prose, shortened=shortened)
     return environment

@@ -42,6 +42,8 @@ TITLES = {
     "blind_spots": "What this audit cannot see",
     "run_blind_spots": "Blind spots",
 }
+# The facts of a finding that are cvaudit's own words, in which backticks mark code.
+IN_PROSE = ("Effect", "Fix")
 RULES = {"best": "Best score", "one_se": "1-SE rule", "refit": "Own refit rule"}
 
 _LONGEST_NAME = 80

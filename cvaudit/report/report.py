@@ -21,7 +21,8 @@ from cvaudit.records import (
 from cvaudit.records.measurement import Measurement
 from cvaudit.records.run import RunSummary
 from cvaudit.report.files import FilePath, delivered
-from cvaudit.report.text import printable
+from cvaudit.report.phrases import span
+from cvaudit.report.text import encodable, printable
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:
@@ -161,7 +162,7 @@ class Report:
 
     def github_annotations(self) -> str:
         """Give the lines that, printed under GitHub Actions, mark each finding in the code."""
-        return self.render("github")
+        return encodable(self.render("github"))
 
     def _repr_html_(self) -> str:
         from cvaudit.report import notebook
@@ -183,11 +184,11 @@ class Report:
     def __str__(self) -> str:
         from cvaudit.report import terminal
 
-        return terminal.render(self)
+        return encodable(terminal.render(self))
 
     def __repr__(self) -> str:
         parts = [self.verdict, counted(len(self.findings), "finding")]
         if self.estimate is not None:
-            value, low, high = self.estimate.spoken()
-            parts.append(f"{printable(self.estimate.metric.label)} {value} ({low} to {high})")
-        return f"<Report: {', '.join(parts)}>"
+            label, (value, *_) = printable(self.estimate.metric.label), self.estimate.spoken()
+            parts.append(f"{label} {value} ({span(self.estimate)})")
+        return encodable(f"<Report: {', '.join(parts)}>")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from cvaudit.records.finding import Stop
-from cvaudit.report import json_format, review
+from cvaudit.report import json_format, judgement, review
 from cvaudit.report.text import printable
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
-_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+# GitHub's code scanning ignores suppressions, and would fail a pull request for a waived error.
+_LEVELS = {"error": "error", "warning": "warning", "info": "note", "waived": "note"}
 
 
 def render(report: Report) -> str:
@@ -59,7 +60,7 @@ def _result(remark: review.Remark, rule: int) -> dict[str, Any]:
     result: dict[str, Any] = {
         "ruleId": finding.kind,
         "ruleIndex": rule,
-        "level": _LEVELS[finding.severity],
+        "level": _LEVELS[judgement.standing(finding)],
         "message": _message(*remark.lines),
         # A report does not record whether the waiver is a comment or in the configuration.
         "suppressions": [

@@ -13,7 +13,7 @@ from cvaudit.records import CheckResult, Finding, History, SearchSummary
 from cvaudit.records.run import RunSummary
 from cvaudit.report import judgement, looks, phrases, runs
 from cvaudit.report.blocks import STYLES, bullets, facts, grid, indented, text
-from cvaudit.report.text import capitalised
+from cvaudit.report.text import capitalised, encodable
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ def _plain(layout: Group) -> str:
 def _fitted(layout: Group, console: Console, options: ConsoleOptions) -> Iterator[Text]:
     options = options.update(width=min(_WIDTH, options.max_width), height=None)
     for segments in console.render_lines(layout, options, pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line = Text.assemble(
+            *((encodable(each.text, options.encoding), each.style or "") for each in segments)
+        )
         line.rstrip()
         yield line
 
@@ -138,7 +140,7 @@ def _estimate(report: Report) -> Iterator[RenderableType]:
     quoted = report.validations[-1]
     if warning := judgement.warning(report):
         yield text(warning, "bold red")
-    yield text(str(quoted.estimate))
+    yield text(phrases.statement(quoted.estimate))
     if baseline := report.baseline:
         yield text(baseline.statement, "" if baseline.outcome == "better" else "yellow")
     yield text(quoted.population)

@@ -60,7 +60,8 @@ def test_the_first_screen_holds_verdict_estimate_and_findings(report, show):
     assert report.verdict in page.inner_text("#verdict").lower()
     assert str(report.estimate) in page.inner_text("#estimate")
     assert report.baseline.statement in page.inner_text("#estimate")
-    assert all(finding.fix in page.inner_text("#findings") for finding in report.findings)
+    for finding in report.findings:
+        assert finding.fix.replace("`", "") in page.inner_text("#findings")
     for part in [
         "#verdict",
         "#estimate .intervals",

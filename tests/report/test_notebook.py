@@ -27,7 +27,7 @@ def outputs(measured_run, own_split, scoreless_run, sound_run, thorough):
     curve = thorough.diagnostics.learning_curve
     shown = [
         (measured_run, "without the leaks 0.52"),
-        (own_split, own_split.findings[0].fix),
+        (own_split, own_split.findings[0].fix.replace("`", "")),
         (scoreless_run, "No score was seen"),
         (sound_run.estimate, str(sound_run.estimate)),
         (nested, str(nested.estimate)),

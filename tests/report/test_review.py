@@ -55,6 +55,7 @@ def test_a_waiver_is_a_suppression_and_only_a_notice(waived_run):
     [result] = sarif_run(waived_run)["results"]
 
     assert result["suppressions"][0]["justification"] == "Only a *demo*."
+    assert result["level"] == "note"
     assert waived_run.github_annotations().startswith("::notice ")
 
 
@@ -108,7 +109,9 @@ def test_paths_start_at_the_top_of_the_checkout(leaky_run, project, monkeypatch)
     assert f"file={project.name}/train%2C v2.py," in leaky_run.github_annotations()
 
 
-@pytest.mark.parametrize("text", [HOSTILE, "1. one", "- one", "+ one", "> one", "---", "    one"])
+@pytest.mark.parametrize(
+    "text", [f"'{HOSTILE}'", "1. one", "- one", "+ one", "> one", "---", "    one", "a`b`"]
+)
 def test_users_text_stays_text_in_markdown(leaky_run, text):
     parser = MarkdownIt().enable(["table", "strikethrough"])
     plain, hostile = (parser.parse(saying(leaky_run, each).to_markdown()) for each in ("a", text))
@@ -120,6 +123,16 @@ def test_users_text_stays_text_in_markdown(leaky_run, text):
     assert shape(hostile) == shape(plain)
     assert text.strip().replace("\n", r"\n") in contents
     assert leaky_run.findings[0].path[0].source in contents
+
+
+def test_backticks_are_code_in_advice_but_not_in_a_name_or_a_waiver(leaky_run):
+    finding = replace(leaky_run.findings[0], fix="Fit `a<b` on 'x `y` z'.", waiver="See `w`.")
+    report = replace(leaky_run, findings=[finding], notes=("Pass `groups=`.",))
+
+    for html in (report.to_html(), report._repr_html_(), MarkdownIt().render(report.to_markdown())):
+        assert "Fit <code>a&lt;b</code> on 'x `y` z'." in html.replace("&#39;", "'")
+        assert "Pass <code>groups=</code>." in html
+        assert "See `w`." in html
 
 
 def test_markdown_notifies_nobody(leaky_run):

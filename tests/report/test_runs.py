@@ -117,6 +117,16 @@ def test_a_waived_finding_stays_with_its_reason_and_is_not_to_fix(waived_run, le
     assert "1 finding to fix (feature-selection). 1 finding waived" in words(both)
 
 
+def test_a_pass_leads_with_why_it_passed_and_still_gives_the_measured_score(measured_run):
+    findings = [replace(each, waiver="Known.") for each in measured_run.findings]
+    text = words(replace(measured_run, verdict="passed", findings=findings))
+
+    assert text.startswith(
+        "PASSED: No leak was proven beyond what is waived. 1 finding waived (feature-selection). "
+        "Accuracy: reported"
+    )
+
+
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [

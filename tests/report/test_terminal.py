@@ -1,8 +1,11 @@
 """The report as terminal text."""
 
 import io
+import math
+from contextlib import redirect_stdout
 from dataclasses import replace
 
+import pytest
 from rich.console import Console
 
 from cvaudit.records import Effect, Location
@@ -64,6 +67,29 @@ def test_a_narrow_terminal_gets_colour_and_loses_nothing(leaky):
 
     assert "\x1b[1;31mFAILED" in console.file.getvalue()
     assert sorted("".join(console.export_text().split())) == sorted("".join(str(leaky).split()))
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "cp932", "utf-8"])
+def test_a_report_prints_in_any_encoding_and_its_files_keep_utf_8(thorough_forecast, encoding):
+    report = replace(thorough_forecast, notes=("σ of 'café' and '価格'",))
+    stream = io.TextIOWrapper(io.BytesIO(), encoding)
+
+    with redirect_stdout(stream):
+        print(report, repr(report), report.github_annotations(), flush=True)
+        Console().print(report)
+        assert "R²" in report.render("text")
+
+    printed = stream.buffer.getvalue().decode(encoding)
+    assert printed.count("café" if encoding in ("cp1252", "utf-8") else r"caf\xe9") == 2
+    assert ("R²" if encoding in ("cp1252", "utf-8") else "R2") in printed
+
+
+def test_a_score_without_an_interval_is_given_no_range(sound, restated):
+    report = restated(sound, 0.9, -math.inf, math.inf)
+
+    for text in (str(report), repr(report), report.to_html()):
+        assert "no range" in text
+        assert "-inf" not in text
 
 
 def test_the_repr_is_one_short_line(sound):
