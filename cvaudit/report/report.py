@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from cvaudit.records import (
@@ -13,6 +13,7 @@ from cvaudit.records import (
     Estimate,
     Finding,
     History,
+    Location,
     Reproduction,
     Scorecard,
     SearchSummary,
@@ -27,6 +28,8 @@ from cvaudit.wording import counted
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderResult
+
+    from cvaudit.report.pairing import Evaluation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,10 @@ class Report:
         `reproduction`.
     measurement
         The score with the leaks repaired, the strongest columns, and the verdict on a claim.
+    place
+        Where an audit was asked for: its call, or its table at line 0.
+    evaluations
+        The rows' scores behind each estimate, for `assert_beats`. No saved report has them.
     """
 
     verdict: Literal["passed", "failed", "inconclusive"]
@@ -77,6 +84,8 @@ class Report:
     extras_from: str = ""
     run: RunSummary | None = None
     measurement: Measurement | None = None
+    place: Location | None = field(default=None, repr=False, compare=False)
+    evaluations: dict[Estimate, Evaluation] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def passed(self) -> bool:
@@ -130,7 +139,7 @@ class Report:
         baseline
             Nothing for the report's own baseline, which in a run is a dummy that it scored.
             Or another Report on the same splits, a number, or a model that was scored beside
-            this one, or its name. Runs and single splits get a wider, unpaired interval.
+            this one, or its name.
         """
         __tracebackhide__ = True
         from cvaudit.report import rivals
@@ -174,6 +183,7 @@ class Report:
         return vars(self) | {
             "findings": [replace(each, marks=None) for each in self.findings],
             "validations": tuple(replace(each, splits=()) for each in self.validations),
+            "evaluations": {},
         }
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

@@ -51,9 +51,11 @@ class Remark:
 
     @property
     def place(self) -> tuple[Path, int] | None:
-        """Give the file and line. A finding about a table falls back on its test, or the table."""
+        """Give the file and line. A finding about a table is placed where its audit is."""
         if self.at_fault:
             return place_of(self.at_fault)
+        if at := self.report.place:
+            return _in_repository(at.file), max(at.line, 1)
         source = self.report.data.source if self.report.data else None
         file = self.tests[0].partition("::")[0] if self.tests else source
         return (_in_repository(file), 1) if file else None
@@ -64,8 +66,9 @@ def remarks(reports: Mapping[str, Report]) -> list[Remark]:
     found: dict[object, Remark] = {}
     for test, report in reports.items():
         for number, finding in enumerate(report.findings):
-            key = finding.kind, finding.severity, finding.waiver, finding.location, finding.columns
-            is_shared = test and finding.location
+            at = finding.location or (report.place and (report.place, finding.message))
+            key = finding.kind, finding.severity, finding.waiver, at, finding.columns
+            is_shared = test and at
             remark = found.setdefault(key if is_shared else (test, number), Remark(finding, report))
             if test and test not in remark.tests[-1:]:
                 remark.tests.append(test)
@@ -112,4 +115,5 @@ def _in_repository(file: str) -> Path:
     """GitHub takes paths from the top of the checkout, wherever the step runs."""
     path = Path(os.path.normpath(Path(file).absolute()))
     top = Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd()).resolve()
-    return path.relative_to(top) if path.is_relative_to(top) else path
+    inside = (each for each in (path, path.resolve()) if each.is_relative_to(top))
+    return next((each.relative_to(top) for each in inside), path)

@@ -12,7 +12,7 @@ import numpy as np
 from cvaudit import bounds
 from cvaudit.errors import InputError
 from cvaudit.records import Baseline, Estimate, HeldOut, Metric, Validation
-from cvaudit.report import gates, judgement
+from cvaudit.report import gates, judgement, pairing
 from cvaudit.report.report import Report
 from cvaudit.wording import listed
 
@@ -77,7 +77,8 @@ def _gain_in_run(report: Report, asked: Any) -> tuple[str, Estimate]:
     names = [asked if isinstance(asked, str) else type(asked).__name__]
     for name in _DUMMIES if asked is None else names:
         if name in alike:
-            return name, _unpaired(ours.estimate, alike[name])
+            paired = _paired(report, ours.estimate, report, alike[name])
+            return name, paired or _unpaired(ours.estimate, alike[name])
     others = f"name one of {listed(map(repr, alike), last='or')}" if alike else "score it there"
     raise InputError(
         f"The run has no score of {'a dummy' if asked is None else names[0]} to set beside its "
@@ -94,6 +95,9 @@ def _gain_over_report(report: Report, other: Report) -> Estimate:
             f"One report gives {ours.metric.label} and the other {theirs.metric.label}. "
             "Score both by the same metric."
         )
+    if paired := _paired(report, ours, other, theirs):
+        return paired
+    # A pickled report, for one, has only its splits' sizes and scores.
     are_audits = bool(report.validations and other.validations)
     if _sizes(report) != _sizes(other) or (are_audits and not _share_splits(report, other)):
         raise InputError(
@@ -105,6 +109,13 @@ def _gain_over_report(report: Report, other: Report) -> Estimate:
     design = bounds.Design(confidence=ours.confidence)
     held_out = [_held_out(each.validations[-1]) for each in (report, other)]
     return bounds.difference(held_out[0], held_out[1], ours.metric, design)
+
+
+def _paired(report: Report, ours: Estimate, other: Report, theirs: Estimate) -> Estimate | None:
+    model, rival = report.evaluations.get(ours), other.evaluations.get(theirs)
+    return (
+        model and rival and pairing.paired_gain(model, rival, ours, max(ours.looks, theirs.looks))
+    )
 
 
 def _sizes(report: Report) -> tuple[int, int]:
@@ -148,7 +159,7 @@ def _unpaired(ours: Estimate, theirs: Estimate) -> Estimate:
         high=first.high - second.low,
         standard_error=None,
         confidence=min(ours.confidence, theirs.confidence),
-        method="unpaired and so cautious, as a report keeps no row's score",
+        method="unpaired and so cautious, for want of predictions on the same rows",
         guaranteed=False,
         metric=Metric(name=f"{ours.metric.name}_gain", label=f"gain in {ours.metric.label}"),
     )
