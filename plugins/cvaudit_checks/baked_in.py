@@ -12,6 +12,7 @@ from cvaudit_checks.fills import Fill, find_fills
 from cvaudit_checks.moments import Features, Moments, features_of
 from cvaudit_checks.scalings import min_max_scaled, projected, standardised
 from cvaudit_checks.shared import Array, quoted
+from cvaudit_checks.sheets import Sheet
 
 FEWEST_ROWS = 20
 FEWEST_OF_CLASS = 5
@@ -94,29 +95,29 @@ def _filled(
         # The table's median is often that of a class too.
         if at in overall and values == {overall[at].value}:
             continue
-        marked = np.zeros(len(numbers), dtype=bool)
+        column, marked = numbers.column(at), np.zeros(len(numbers), dtype=bool)
         for rows, fill in fills:
-            marked[rows] = numbers[rows, at] == fill.value
+            marked[rows] = column[rows] == fill.value
         if len(values) == 1 and features.names[at] in rescaled and marked.sum() < FEWEST_ROWS:
             continue
         # A value that other classes hold as often was not chosen by the class.
-        if np.isin(numbers[~marked, at], list(values)).mean() < marked.mean() / 3:
+        if np.isin(column[~marked], list(values)).mean() < marked.mean() / 3:
             overall.pop(at, None)
             gaps[True, fills[0][1].statistic][features.names[at]] = marked
     for at, fill in overall.items():
-        marked = numbers[:, at] == fill.value
-        if marked.any() and not _is_trainings_own(evidence, numbers[:, at], fill):
+        marked = numbers.column(at) == fill.value
+        if marked.any() and not _is_trainings_own(evidence, numbers.column(at), fill):
             gaps[False, fill.statistic][features.names[at]] = marked
     return [_filling(by_class, statistic, marks) for (by_class, statistic), marks in gaps.items()]
 
 
-def _fills_by_class(evidence: Evidence, numbers: Array) -> dict[int, list[tuple[Array, Fill]]]:
+def _fills_by_class(evidence: Evidence, numbers: Sheet) -> dict[int, list[tuple[Array, Fill]]]:
     found = defaultdict(list)
     count = len(evidence.classes or ())
     for label in range(count if count <= MOST_CLASSES else 0):
         rows = np.flatnonzero(evidence.target == label)
         if FEWEST_OF_CLASS <= len(rows) < len(numbers):
-            for fill in find_fills(Moments(numbers[rows]), count * numbers.shape[1]):
+            for fill in find_fills(Moments.of(numbers.take(rows)), count * numbers.width):
                 found[fill.column].append((rows, fill))
     return found
 

@@ -2,15 +2,18 @@
 
 import pickle
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from cvaudit import Evidence
 from cvaudit_checks.shared import Array, blocks, once, sample
+from cvaudit_checks.sheets import Sheet, as_slice
 
 LONG_WORDS = 8
 LONG_CHARACTERS = 80
@@ -23,95 +26,118 @@ class Columns:
 
     Attributes
     ----------
-    names, numbers
-        The numeric columns, side by side. NaN stands for missing and infinite values.
-    labels
+    numbers
+        The numeric columns. NaN stands for missing and infinite values.
+    codes
         Level codes of the text and categorical columns, -1 where missing.
     dates
         The date columns as numbers, NaN where missing.
     documents
-        For each column of `labels` that is free text, its long texts by level, and "" for
+        For each column of `codes` that is free text, its long texts by level, and "" for
         its short ones.
     """
 
-    names: list[str]
-    numbers: Array
-    labels: dict[str, Array] = field(default_factory=dict)
-    dates: dict[str, Array] = field(default_factory=dict)
-    documents: dict[str, Array] = field(default_factory=dict)
+    numbers: Sheet
+    codes: Sheet
+    dates: dict[str, Array]
+    documents: dict[str, Array]
 
     def __len__(self) -> int:
-        return len(self.names) + len(self.labels) + len(self.dates)
+        return self.numbers.width + self.codes.width + len(self.dates)
 
     @cached_property
-    def whole(self) -> Array:
-        """The positions of the numeric columns that hold only whole numbers."""
-        head = self.numbers[:100]
-        likely = np.flatnonzero(~(head > np.floor(head)).any(axis=0))
-        whole = np.zeros(len(likely), dtype=bool)
-        for block in blocks(len(likely), len(self.numbers)):
-            values = self.numbers[:, likely[block]]
-            whole[block] = ~(values > np.floor(values)).any(axis=0)
-        return likely[whole]
+    def labels(self) -> dict[str, Array]:
+        """The columns of `codes`, as integers by name."""
+        homes = zip(self.codes.names, self.codes.homes.tolist(), strict=True)
+        return {name: self.codes.parts[part][:, place] for name, (part, place) in homes}
+
+    @property
+    def times(self) -> Sheet:
+        return Sheet.of(self.dates, self.dates.values(), len(self.numbers))
+
+    @cached_property
+    def whole(self) -> Sheet:
+        """The numeric columns that hold only whole numbers."""
+        likely = self.numbers.select(np.flatnonzero(self.numbers.take(slice(20)).each(_is_whole)))
+        return likely.select(np.flatnonzero(likely.each(_is_whole)))
+
+    def categories(self, most: int) -> Iterator[tuple[str, Array]]:
+        """Give the level codes of the first columns of labels, then of whole numbers."""
+        yield from islice(self.labels.items(), most)
+        for at, name in enumerate(self.whole.names[:most]):
+            yield name, pd.factorize(self.whole.column(at))[0]
 
     def without(self, dropped: Collection[str | None]) -> "Columns":
-        kept = [at for at, name in enumerate(self.names) if name not in dropped]
-        labels, dates, documents = (
+        if not (dropped := set(dropped) - {None}):
+            return self
+        dates, documents = (
             {name: values for name, values in kind.items() if name not in dropped}
-            for kind in (self.labels, self.dates, self.documents)
+            for kind in (self.dates, self.documents)
         )
-        numbers = self.numbers if len(kept) == len(self.names) else self.numbers[:, kept]
-        return Columns([self.names[at] for at in kept], numbers, labels, dates, documents)
+        return Columns(self.numbers.without(dropped), self.codes.without(dropped), dates, documents)
 
 
 @once
 def columns_of(evidence: Evidence) -> Columns:
     """Sort the table's columns into numbers, labels and dates."""
-    table = evidence.table
-    if table is None:
-        return Columns([], np.empty((len(evidence.target), 0)))
-
-    names = [name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"]
-    numbers = table[names].to_numpy(dtype=float, na_value=np.nan)
-    # Floats would merge 64-bit ids that differ in their last digits.
-    low, high = (end.reduce(numbers[:1000], axis=0, initial=0) for end in (np.fmin, np.fmax))
-    huge = np.flatnonzero(np.maximum(-low, high) > 2**53)
-    ids = [at for at in huge if table[names[at]].dtype.kind in "iu"]
-    if ids:
-        names, numbers = (
-            np.delete(np.array(names, object), ids).tolist(),
-            np.delete(numbers, ids, 1),
-        )
+    n = len(evidence.target)
+    table = pd.DataFrame(index=range(n)) if evidence.table is None else evidence.table
+    numbers, others = _numbers_of(table)
 
     converted: dict[str, Array] = {}
-    labels: dict[str, Array] = {}
     dates: dict[str, Array] = {}
     documents: dict[str, Array] = {}
-    for name in table.columns.difference(pd.Index(names), sort=False):
-        column = table[name]
-        if column.dtype.kind in "mM":
-            seconds = (column - column.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
-            (dates if column.dtype.kind == "M" else converted)[name] = seconds
-        elif column.dtype == object and pd.api.types.infer_dtype(column) in _NUMERIC_OBJECTS:
-            converted[name] = column.to_numpy(dtype=float, na_value=np.nan)
-        else:
-            labels[name], levels = _factorize(column)
-            if _is_free_text(levels):
-                documents[name] = np.array([t if _is_long(t) else "" for t in levels], object)
-    if converted:
-        numbers = np.column_stack([numbers, *converted.values()])
-    if (infinite := np.isinf(numbers)).any():
-        numbers = np.where(infinite, np.nan, numbers)
-    return Columns([*map(str, names), *converted], numbers, labels, dates, documents)
+    names, codes = [], []
+    for block in blocks(len(others), n):
+        labels = []
+        for name, column in table.iloc[:, as_slice(others[block])].items():
+            name, kind = str(name), column.dtype.kind
+            if kind in "mM":
+                seconds = (column - column.min()).dt.total_seconds()
+                (dates if kind == "M" else converted)[name] = _finite(seconds)
+            elif column.dtype == object and pd.api.types.infer_dtype(column) in _NUMERIC_OBJECTS:
+                converted[name] = _finite(column)
+            else:
+                own, levels = _factorize(column)
+                names.append(name)
+                labels.append(own)
+                if _is_free_text(levels):
+                    documents[name] = np.array([t if _is_long(t) else "" for t in levels], object)
+        codes += [np.array(labels, dtype=np.int32).T] if labels else []
+    numbers += Sheet.of(converted, converted.values(), n)
+    return Columns(numbers, Sheet.of(names, codes, n), dates, documents)
 
 
-def count_values(numbers: Array) -> Array:
-    """Count the distinct values in each column, leaving out NaN."""
-    counts = np.empty(numbers.shape[1], dtype=int)
-    for block in blocks(len(counts), len(numbers)):
-        ordered = np.sort(numbers[:, block], axis=0)
-        counts[block] = (ordered[1:] > ordered[:-1]).sum(axis=0) + ~np.isnan(ordered[0])
-    return counts
+def _numbers_of(table: pd.DataFrame) -> tuple[Sheet, Array]:
+    """Give the numeric columns, in the table's own memory if possible, and the others' places."""
+    by_dtype = defaultdict(list)
+    for at, dtype in enumerate(table.dtypes):
+        if dtype.kind in "biuf":
+            by_dtype[dtype].append(at)
+    places, parts = list[int](), []
+    for dtype, own in by_dtype.items():
+        for block in blocks(len(own), len(table)):
+            asked = np.array(own[block])
+            part = _finite(table.iloc[:, as_slice(asked)], dtype)
+            # Floats would merge 64-bit ids that differ in their last digits.
+            if dtype.kind in "iu" and (ids := (np.abs(part[:1000] + 0.0) > 2**53).any(0)).any():
+                asked, part = asked[~ids], part[:, ~ids]
+            parts.append(part)
+            places += asked.tolist()
+    sheet = Sheet.of(map(str, table.columns[places].tolist()), parts, len(table))
+    return sheet.select(np.argsort(places)), np.delete(np.arange(table.shape[1]), places)
+
+
+def _finite(values: pd.DataFrame | pd.Series, dtype: object = None) -> Array:
+    """Give NaN for what is missing or infinite. Plain numbers keep their dtype and memory."""
+    is_plain = isinstance(dtype, np.dtype)
+    numbers = values.to_numpy() if is_plain else values.to_numpy(dtype=float, na_value=np.nan)
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+
+
+def _is_whole(values: Array) -> Array:
+    return np.asarray(~(values > np.floor(values)).any(axis=0))
 
 
 def name_words(name: str) -> list[str]:
@@ -121,7 +147,7 @@ def name_words(name: str) -> list[str]:
 
 def _factorize(column: pd.Series) -> tuple[Array, Array]:
     try:
-        codes, levels = pd.factorize(column)
+        codes, levels = column.array.factorize()
     except (TypeError, NotImplementedError):
         # Lists, dicts and arrays cannot be hashed, but their contents can be compared.
         codes, levels = pd.factorize(column.astype(object).map(_contents, na_action="ignore"))

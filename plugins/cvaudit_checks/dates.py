@@ -1,6 +1,6 @@
 """Relate the splits and the target to time, declared or found in a date column."""
 
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -65,10 +65,9 @@ def _series_of(evidence: Evidence, times: Array) -> Array | None:
     dates, distinct = pd.factorize(times)
     if len(distinct) < _FEWEST_DATES or len(times) < 1.5 * len(distinct):
         return None
-    columns = columns_of(evidence)
-    whole = (pd.factorize(columns.numbers[:, at])[0] for at in columns.whole[:_MOST_TRIED])
+    found = (codes for _, codes in columns_of(evidence).categories(_MOST_TRIED))
     declared = [evidence.groups.codes] if evidence.groups else []
-    for codes in chain(declared, islice(columns.labels.values(), _MOST_TRIED), whole):
+    for codes in chain(declared, found):
         levels = int(codes.max()) + 1
         # A series has most of the dates, which a level of a mere measurement has not.
         if len(times) / 1.05 <= levels * len(distinct) <= 2 * len(times):

@@ -1,13 +1,15 @@
 """Measure how much of the target is shared by rows that are neighbours, or in one level."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+from scipy import special, stats
 
 from cvaudit import Evidence
-from cvaudit_checks.shared import Array, once, sample
+from cvaudit_checks.shared import Array, blocks, once, sample
 
 # Past this many, classes share the columns of the one-hot target, which bounds its size.
 MOST_CLASSES = 32
@@ -24,12 +26,46 @@ class Order(NamedTuple):
         return bool(self.r1 >= max(0.2, 4 / np.sqrt(max(1, self.rows))))
 
 
-class Clustering(NamedTuple):
-    """A one-way analysis of variance: the intraclass correlation, and the F test behind it."""
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels of several columns, numbered together so that all are analysed at once.
 
-    icc: float
-    f: float
-    df: tuple[int, int]
+    `rows` and `codes` have an entry for each cell that is present, `columns` for each level.
+    """
+
+    rows: Array
+    codes: Array
+    columns: Array
+    width: int
+
+    @classmethod
+    def of(cls, values: Array) -> "Levels":
+        """Read a block of columns, in which NaN belongs to no level."""
+        n, width = values.shape
+        codes, levels = pd.factorize(values.ravel(order="F"))
+        columns, rows = np.nonzero((codes >= 0).reshape(width, n))
+        codes, pairs = pd.factorize(columns * len(levels) + codes[codes >= 0])
+        return cls(rows, codes, pairs // max(1, len(levels)), width)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes)
+
+    def total(self, by_level: Array | None = None) -> Array:
+        """Add up something over each column's levels, or count them."""
+        return np.bincount(self.columns, by_level, self.width)
+
+
+class Clustering(NamedTuple):
+    """A one-way analysis of variance for each column.
+
+    It has the intraclass correlation, the p of its F test, and the share of the target's
+    variation that lies between the levels.
+    """
+
+    icc: Array
+    p: Array
+    explained: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,30 +130,41 @@ class Target:
         is_constant = squares.mean() < 1e-12 or not len(products)
         return Order(0.0 if is_constant else float(products.mean() / squares.mean()), len(products))
 
-    def clustering(self, codes: Array) -> Clustering:
-        """Analyse the target by levels, which are numbered from 0 with none left empty."""
-        sizes = np.bincount(codes)
-        n, n_levels = len(codes), len(sizes)
-        if not 1 < n_levels < n or not (total := self.sum_of_squares()):
-            return Clustering(0.0, 0.0, (1, 1))
-        sums = self.sums(codes, n_levels)
-        between = ((sums**2).T / sizes).sum() - (sums.sum(axis=0) ** 2).sum() / n
-        msb = between / (n_levels - 1)
-        msw = max(total - between, total * 1e-12) / (n - n_levels)
-        typical_size = (n - sizes @ sizes / n) / (n_levels - 1)
-        icc = (msb - msw) / (msb + (typical_size - 1) * msw)
-        return Clustering(float(icc), float(msb / msw), (n_levels - 1, n - n_levels))
+    def clustering(self, levels: Levels) -> Clustering:
+        sizes, cells = levels.sizes, self[levels.rows]
+        n, n_levels = levels.total(sizes), levels.total()
+        sums = cells.sums(levels.codes, len(sizes))
+        squares = n
+        if self.n_classes is None:
+            squares = levels.total(np.bincount(levels.codes, cells.values**2))
+        with np.errstate(all="ignore"):
+            overall = sum(levels.total(each) ** 2 for each in sums.T) / n
+            total = squares - overall
+            between = levels.total((sums**2).sum(axis=1) / sizes) - overall
+            msb = between / (n_levels - 1)
+            msw = np.maximum(total - between, total * 1e-12) / (n - n_levels)
+            typical_size = (n - levels.total(sizes**2) / n) / (n_levels - 1)
+            icc = (msb - msw) / (msb + (typical_size - 1) * msw)
+            p = special.fdtrc(n_levels - 1, n - n_levels, msb / msw)
+            found = np.array([icc, p, between / total])
+        is_judged = (n_levels > 1) & (n_levels < n) & (total > 1e-12 * squares)
+        return Clustering(*np.where(is_judged, found, [[0], [1], [0]]))
+
+    def icc(self, codes: Array) -> float:
+        return float(self.clustering(Levels.of(codes[:, None])).icc[0])
 
     def clusters_beyond_chance(self, codes: Array) -> bool:
         """Test the intraclass correlation by permutation, at p <= 0.002."""
-        observed = self.clustering(codes).icc
-        rounds = int(np.clip(3_000_000 // len(codes), 12, 999))
-        rng = np.random.default_rng(7919)
-        null, reached = [], 0
-        for _ in range(rounds):
-            null.append(self.clustering(rng.permutation(codes)).icc)
-            reached += null[-1] >= observed - 1e-12
-            if reached > 1:
+        n, n_levels, observed = len(codes), int(codes.max()) + 1, self.icc(codes)
+        rounds = int(np.clip(3_000_000 // n, 12, 999))
+        rng, null = np.random.default_rng(7919), np.zeros(0)
+        for block in blocks(rounds, 8 * n):
+            own = np.arange(rounds)[block] - block.start
+            shuffled = np.concatenate([rng.permutation(codes) + at * n_levels for at in own])
+            rows = np.tile(np.arange(n), len(own))
+            levels = Levels(rows, shuffled, np.repeat(own, n_levels), len(own))
+            null = np.r_[null, self.clustering(levels).icc]
+            if (null >= observed - 1e-12).sum() > 1:
                 return False
         # Fewer rounds cannot show so small a p, but on that many rows the null is near normal.
         return rounds == 999 or bool(observed > np.mean(null) + 5 * np.std(null, ddof=1))

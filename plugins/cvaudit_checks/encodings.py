@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from cvaudit import Evidence
-from cvaudit_checks.columns import columns_of, count_values
+from cvaudit_checks.columns import columns_of
 from cvaudit_checks.moments import features_of
 from cvaudit_checks.precision import NOISE, column_steps
 from cvaudit_checks.shared import Array
+from cvaudit_checks.sheets import Sheet, count_values
 
 MOST_CLASSES = 32
 MOST_CANDIDATES = 50
@@ -39,12 +40,12 @@ def find_encodings(evidence: Evidence) -> list[Encoding]:
         off = np.abs(table.mean - outcome.mean())
         inside = (table.low >= outcome.min() - room) & (table.high <= outcome.max() + room)
         likely = np.flatnonzero(inside & (off <= 0.25 * sd) & (table.sd > 0) & (table.sd < sd))
-        some = table.numbers[:2000, likely]
-        likely = likely[(off[likely] <= room / 10) | (count_values(some) <= 0.9 * len(some))]
+        some = table.numbers.select(likely).take(slice(2000))
+        likely = likely[(off[likely] <= room / 10) | (some.each(count_values) <= 0.9 * len(some))]
         for at in likely[np.argsort(off[likely], kind="stable")[:MOST_CANDIDATES]]:
             name = features.names[at]
             if name not in found and (
-                each := _judge(evidence, name, table.numbers[:, at], outcome)
+                each := _judge(evidence, table.numbers.select(np.array([at])), outcome)
             ):
                 found[name] = each
     return list(found.values())
@@ -68,8 +69,9 @@ def _outcomes(evidence: Evidence) -> Iterator[Array]:
         yield np.array(classes, dtype=float)[y.astype(int)]
 
 
-def _judge(evidence: Evidence, name: str, column: Array, outcome: Array) -> Encoding | None:
-    slack = column_steps(column[:, None])[0] / 2 + NOISE * np.abs(outcome).max()
+def _judge(evidence: Evidence, single: Sheet, outcome: Array) -> Encoding | None:
+    name, column = single.names[0], single.column(0)
+    slack = column_steps(single)[0] / 2 + NOISE * np.abs(outcome).max()
     if slack > 0.005 * outcome.std():
         return None
     present = ~np.isnan(column)
@@ -123,11 +125,7 @@ def _leaves_one_out(column: Array, levels: Array, outcome: Array, slack: float) 
 
 
 def _categories(evidence: Evidence, name: str) -> Iterator[tuple[str, Array]]:
-    columns = columns_of(evidence)
-    yield from list(columns.labels.items())[:MOST_SOURCES]
-    for at in columns.whole[:MOST_SOURCES]:
-        if columns.names[at] != name:
-            yield columns.names[at], pd.factorize(columns.numbers[:, at])[0]
+    return (each for each in columns_of(evidence).categories(MOST_SOURCES) if each[0] != name)
 
 
 def _source(evidence: Evidence, name: str, codes: Array) -> tuple[str | None, Array | None]:

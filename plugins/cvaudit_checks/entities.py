@@ -1,17 +1,17 @@
 """Find columns that name an entity: levels that repeat, and whose rows share their target."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from cvaudit import Evidence
 from cvaudit_checks.columns import Columns, columns_of, name_words
-from cvaudit_checks.dependence import Target, target_of
+from cvaudit_checks.dependence import Levels, Target, target_of
 from cvaudit_checks.fingerprints import rows_of
 from cvaudit_checks.shared import Array, first_rows, once
+from cvaudit_checks.sheets import Sheet, compare
 
 FEWEST_LEVELS = 10
 LEAST_ICC = 0.1
@@ -29,42 +29,72 @@ class Entity:
     aliases: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    name: str
-    codes: Array
+class _Candidate(NamedTuple):
+    """A column with many small, repeated levels, and how far these share their target."""
+
+    sheet: Sheet
+    at: int
     numeric: bool
+    levels: int
+    icc: float
+    p: float
+
+    @property
+    def name(self) -> str:
+        return self.sheet.names[self.at]
+
+    def codes(self) -> Array:
+        values = self.sheet.column(self.at)
+        return (pd.factorize(values, sort=True)[0] if self.numeric else values).astype(np.int32)
 
     @property
     def named_id(self) -> bool:
         return not _ID_WORDS.isdisjoint(name_words(self.name))
 
 
+class Candidates(NamedTuple):
+    """How many columns could be judged, and those of them whose levels share their target."""
+
+    tried: int
+    clustered: list[_Candidate]
+
+
 @once
-def candidates_of(evidence: Evidence) -> list[_Candidate]:
-    """Give the columns with many small, repeated levels: the only ones that can be judged."""
+def candidates_of(evidence: Evidence) -> Candidates:
+    """Screen the columns with many small, repeated levels: the only ones that can be judged."""
     skipped = {name for name, _ in evidence.unread_dates}
     skipped |= {side.column for side in (evidence.groups, evidence.time) if side and side.column}
-    return [
-        candidate
-        for candidate in _discrete_columns(columns_of(evidence))
-        if candidate.name not in skipped and _has_small_levels(candidate.codes)
-    ]
+    columns, target = columns_of(evidence), target_of(evidence)
+    sheets = columns.codes.without({*skipped, *columns.documents}), columns.whole.without(skipped)
+    tried, found = 0, []
+    for numeric, sheet in zip((False, True), sheets, strict=True):
+        for block, values in sheet.blocks():
+            values = values if numeric else np.where(values < 0, np.nan, values)
+            small = np.flatnonzero(_has_small_levels(values))
+            tried += len(small)
+            levels = Levels.of(values[:, small])
+            counts, (icc, p, _) = levels.total(), target.clustering(levels)
+            found += [
+                _Candidate(sheet, block.start + small[at], numeric, counts[at], icc[at], p[at])
+                for at in np.flatnonzero(icc >= LEAST_ICC)
+            ]
+    return Candidates(tried, [each for each in found if _clusters(each.icc, each.p, tried)])
 
 
 @once
 def entities_of(evidence: Evidence) -> list[Entity]:
     """Give each undeclared entity once, under its likeliest id, whether it crosses or not."""
-    candidates, target = candidates_of(evidence), target_of(evidence)
     everyone = np.arange(len(evidence.target))
-    clustered = [c for c in candidates if _clusters(c.codes, target, len(candidates))]
     # An attribute of an entity has fewer levels than its id, so the id is met first.
-    clustered.sort(key=lambda c: (-c.codes.max() * (1.25 if c.named_id else 1), c.numeric))
+    clustered = sorted(
+        candidates_of(evidence).clustered,
+        key=lambda c: (-(c.levels - 1) * (1.25 if c.named_id else 1), c.numeric),
+    )
 
     declared = [evidence.groups.codes] if evidence.groups else []
     entities: list[Entity] = []
     for candidate in clustered:
-        codes = candidate.codes
+        codes = candidate.codes()
         if any(_determines(codes, groups) for groups in declared):
             continue
         ids = [entity for entity in entities if entity.id_like]
@@ -75,49 +105,44 @@ def entities_of(evidence: Evidence) -> list[Entity]:
         # patients of one height share their target, so it is judged on one row of each.
         finer = [c for c in declared + [e.codes for e in ids] if _determines(c, codes)]
         rows = np.sort(first_rows(min(finer, key=np.max))) if finer else everyone
-        if entity := _judge(evidence, candidate, rows):
+        if entity := _judge(evidence, candidate, codes, rows):
             entities.append(entity)
     return sorted(entities, key=lambda entity: not entity.id_like)
 
 
-def _discrete_columns(columns: Columns) -> Iterator[_Candidate]:
-    for name, codes in columns.labels.items():
-        if name not in columns.documents:
-            yield _Candidate(name, codes, numeric=False)
-    if not len(columns.whole):
-        return
-    span = np.fmax.reduce(columns.numbers, axis=0) - np.fmin.reduce(columns.numbers, axis=0)
-    for at in columns.whole[span[columns.whole] + 1 >= FEWEST_LEVELS]:
-        codes, _ = pd.factorize(columns.numbers[:, at], sort=True)
-        yield _Candidate(columns.names[at], codes.astype(np.int32), numeric=True)
-
-
-def _has_small_levels(codes: Array) -> bool:
-    sizes = np.bincount(codes + 1)[1:]
-    n = sizes.sum()
-    return bool(
-        len(sizes) >= max(FEWEST_LEVELS, np.sqrt(n))
-        and sizes[sizes > 1].sum() >= n / 2
-        and sizes.max() <= 0.1 * n
+def _has_small_levels(values: Array) -> Array:
+    """Judge each column of a block, in which NaN belongs to no level."""
+    ordered = np.sort(values, axis=0)
+    n = (~np.isnan(ordered)).sum(axis=0)
+    repeats = np.zeros((len(ordered) + 1, len(n)), dtype=bool, order="F")
+    repeats[1:-1] = ordered[1:] == ordered[:-1]
+    small = (n - repeats.sum(axis=0) >= np.maximum(FEWEST_LEVELS, np.sqrt(n))) & (
+        (repeats[1:] | repeats[:-1]).sum(axis=0) >= n / 2
     )
+    # No level is above a tenth of the rows if no value recurs that far down.
+    for far in np.unique(n[small] // 10):
+        own = np.flatnonzero(small & (n // 10 == far))
+        small[own] = ~(ordered[far:, own] == ordered[:-far, own]).any(axis=0)
+    return np.asarray(small)
 
 
-def _clusters(codes: Array, target: Target, tried: int) -> bool:
-    present = codes >= 0
-    icc, f, df = target[present].clustering(codes[present])
+def _clusters(icc: float, p: float, tried: int) -> bool:
     # Among thousands of columns, some pass a fixed level of significance by luck.
-    return icc >= LEAST_ICC and (tried <= 25 or bool(stats.f.sf(f, *df) <= 0.01 / tried))
+    return bool(icc >= LEAST_ICC and (tried <= 25 or p <= 0.01 / tried))
 
 
-def _judge(evidence: Evidence, candidate: _Candidate, rows: Array) -> Entity | None:
-    rows = rows[candidate.codes[rows] >= 0]
-    codes = _renumbered(candidate.codes[rows])
-    if not _has_small_levels(codes):
-        return None
-    target, sizes = target_of(evidence)[rows], np.bincount(codes)
-    if not _clusters(codes, target, len(candidates_of(evidence))):
-        return None
-    icc = target.clustering(codes).icc
+def _judge(
+    evidence: Evidence, candidate: _Candidate, all_codes: Array, rows: Array
+) -> Entity | None:
+    rows = rows[all_codes[rows] >= 0]
+    codes = np.unique(all_codes[rows], return_inverse=True)[1]
+    target, sizes, icc = target_of(evidence)[rows], np.bincount(codes), candidate.icc
+    if len(rows) < (all_codes >= 0).sum():
+        if not _has_small_levels(codes[:, None])[0]:
+            return None
+        [icc], [p], _ = target.clustering(Levels.of(codes[:, None]))
+        if not _clusters(icc, p, candidates_of(evidence).tried):
+            return None
 
     in_runs = (codes[1:] == codes[:-1]).sum() >= (len(codes) - len(sizes)) / 2
     even = sizes.std(ddof=1) <= 0.3 * sizes.mean()
@@ -130,12 +155,12 @@ def _judge(evidence: Evidence, candidate: _Candidate, rows: Array) -> Entity | N
         # Copied rows make every column repeat together with the target.
         distinct = np.sort(rows[first_rows(rows_of(evidence).codes[rows] * len(sizes) + codes)])
         if candidate.numeric and len(distinct) < len(rows):
-            return _judge(evidence, candidate, distinct)
+            return _judge(evidence, candidate, all_codes, distinct)
         # Two attributes, besides the column itself.
         id_like = _count_attributes(columns_of(evidence), rows, codes) >= 3
     if not target.clusters_beyond_chance(codes):
         return None
-    return Entity(candidate.name, candidate.codes, icc, id_like)
+    return Entity(candidate.name, all_codes, float(icc), id_like)
 
 
 def _smoothness(target: Target, codes: Array, sizes: Array) -> float:
@@ -150,20 +175,14 @@ def _count_attributes(columns: Columns, rows: Array, codes: Array) -> int:
     repeated = np.bincount(codes)[codes] > 1
     own, first = rows[repeated], rows[first_rows(codes)[codes[repeated]]]
 
-    def constant(a: Array, b: Array) -> Array:
-        same: Array = ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=0)
-        return same
+    def constant(sheet: Sheet, rows: Array, others: Array) -> Array:
+        same = [equal.all(axis=0) for _, equal in compare(sheet, rows, others)]
+        return np.flatnonzero(np.concatenate([np.zeros(0, bool), *same]))
 
-    likely = constant(columns.numbers[own[-200:]], columns.numbers[first[-200:]])
-    others = [*columns.numbers.T[likely], *columns.labels.values(), *columns.dates.values()]
-    return sum(
-        bool(constant(values[own], values[first]) and not constant(values[own], values[own[0]]))
-        for values in others
-    )
-
-
-def _renumbered(codes: Array) -> Array:
-    return np.unique(codes, return_inverse=True)[1]
+    sheet = columns.numbers + columns.codes + columns.times
+    for some in (slice(-5, None), slice(-200, None), slice(None)):
+        sheet = sheet.select(constant(sheet, own[some], first[some]))
+    return sheet.width - len(constant(sheet, own, np.full(len(own), own[0])))
 
 
 def _determines(fine: Array, coarse: Array) -> bool:

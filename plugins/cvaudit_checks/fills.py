@@ -1,5 +1,6 @@
 """Find gaps that were filled with the mean or the median of the rows around them."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy import special
 
 from cvaudit_checks.moments import Moments
 from cvaudit_checks.precision import NOISE, is_multiple, steps_of
-from cvaudit_checks.shared import Array, blocks
+from cvaudit_checks.shared import Array
+from cvaudit_checks.sheets import Sheet
 
 FALSE_ALARMS = 1e-3
 FEWEST_OBSERVED = 20
@@ -28,32 +30,19 @@ class Fill(NamedTuple):
 def find_fills(table: Moments, tries: int) -> list[Fill]:
     """Give at most one fill a column. `tries` counts the chances of a false alarm."""
     fills = {}
-    for at in _spiked_at_median(table.numbers):
-        if (median := _median_fill(table.numbers[:, at], tries)) is not None:
+    for at in _spiked_at_median(table.numbers, tries):
+        if (median := _median_fill(table.numbers.column(at), tries)) is not None:
             fills[at] = Fill(int(at), "median", median)
     # Filling gaps with the mean leaves the mean where it was.
-    nearest = _nearest_to_mean(table)
+    nearest = table.nearest
     off, steps = np.abs(nearest - table.mean), steps_of(nearest)
     noise = NOISE * (np.abs(table.mean) + table.sd)
     rounding = np.where(steps <= 0.01, steps / 2, 0)
     likely = (off <= np.maximum(rounding, 5e-7) + noise) & (table.low < nearest)
     for at in np.flatnonzero(likely & (nearest < table.high) & np.isfinite(noise)):
-        if _is_mean_fill(table.numbers[:, at], nearest[at], table.sd[at], off[at], tries):
+        if _is_mean_fill(table.numbers.column(at), nearest[at], table.sd[at], off[at], tries):
             fills[at] = Fill(int(at), "mean", float(nearest[at]))
     return sorted(fills.values())
-
-
-def _nearest_to_mean(table: Moments) -> Array:
-    width = table.numbers.shape[1]
-    nearest, distance = np.full(width, np.nan), np.full(width, np.inf)
-    for block in blocks(*table.numbers.shape):
-        values = table.numbers[block]
-        away = np.abs(values - table.mean)
-        away[np.isnan(away)] = np.inf
-        best = away.argmin(axis=0), np.arange(width)
-        nearest = np.where(away[best] < distance, values[best], nearest)
-        distance = np.minimum(distance, away[best])
-    return nearest
 
 
 def _is_mean_fill(column: Array, value: float, sd: float, off: float, tries: int) -> bool:
@@ -83,28 +72,27 @@ def _is_mean_fill(column: Array, value: float, sd: float, off: float, tries: int
     return bool(tries * rivals * exactness / (2 * sd) < FALSE_ALARMS)
 
 
-def _spiked_at_median(numbers: Array) -> Array:
+def _spiked_at_median(numbers: Sheet, tries: int) -> Array:
     """Screen for columns whose middle value repeats, and has other values on both sides."""
-    some = numbers[:: -(-len(numbers) // SCREENED_ROWS)]
-    spiked = np.zeros(some.shape[1], dtype=bool)
-    for block in blocks(len(spiked), len(some)):
-        spiked[block] = _is_spiked(np.sort(some[:, block], axis=0), len(some) == len(numbers))
-    return np.flatnonzero(spiked)
+    some = numbers.take(slice(None, None, -(-len(numbers) // SCREENED_ROWS)))
+    return np.flatnonzero(some.each(partial(_is_spiked, len(some) == len(numbers), tries)))
 
 
-def _is_spiked(ordered: Array, has_all_rows: bool) -> Array:
+def _is_spiked(has_all_rows: bool, tries: int, values: Array) -> Array:
+    ordered = np.sort(values, axis=0)
     present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(ordered.shape[1])
     middle = ordered[present // 2, columns]
     below, equal = (ordered < middle).sum(axis=0), (ordered == middle).sum(axis=0)
     distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1
-    fewest = np.full(len(columns), 2)
+    stands_out = equal >= 2
     if has_all_rows:
         # Most columns of counts end here, since the next value up or down is about as common.
         beside = ordered[below - 1, columns], ordered[(below + equal) % len(ordered), columns]
         usual = np.maximum(*((ordered == each).sum(axis=0) for each in beside))
-        fewest = np.maximum(FEWEST_MEDIANS, 2 * usual)
+        stands_out = _is_heap(equal, usual, tries)
     return np.asarray(
-        (equal >= np.maximum(fewest, 2 * (present - equal) / distinct))
+        stands_out
+        & (equal >= 2 * (present - equal) / distinct)
         & (distinct >= FEWEST_VALUES)
         & (np.minimum(below, present - below - equal) > 0)
         # Changes and differences pile up at zero by nature.
@@ -129,7 +117,12 @@ def _median_fill(column: Array, tries: int) -> float | None:
     ten_steps = 10 * (steps_of(values[:: max(1, len(values) // 100)]).min() or np.nan)
     is_round = is_multiple(values, ten_steps)
     is_heaped = is_round[at] and counts[is_round].sum() - heap >= 0.25 * others.sum()
-    if heap < max(FEWEST_MEDIANS, (4 if is_heaped else 2) * usual) or imbalance > usual + 1:
+    if (is_heaped and heap < 4 * usual) or imbalance > usual + 1:
         return None
-    rate = usual if usual > 1 else 0.2
-    return median if tries * special.pdtrc(heap - 1, rate) < FALSE_ALARMS else None
+    return median if _is_heap(heap, usual, tries) else None
+
+
+def _is_heap(count: Array | int, usual: Array | int, tries: int) -> Array:
+    chance = special.pdtrc(count - 1, np.where(usual > 1, usual, 0.2))
+    is_tall = count >= np.maximum(FEWEST_MEDIANS, 2 * usual)
+    return np.asarray(is_tall & (tries * chance < FALSE_ALARMS))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from cvaudit_checks.columns import Columns
 from cvaudit_checks.shared import Array, sample
+from cvaudit_checks.sheets import Sheet
 
 MOST_ERROR = 0.02
 MOST_COLUMNS = 500
@@ -22,17 +22,17 @@ class Formula(NamedTuple):
     in_logs: bool
 
 
-def find_formula(columns: Columns, target: Array) -> Formula | None:
+def find_formula(numbers: Sheet, target: Array) -> Formula | None:
     """Fit the target by least squares, as it is and in logs, and keep the shorter exact fit."""
-    if not 0 < len(columns.names) <= min(MOST_COLUMNS, len(target) / 2):
+    if not 0 < numbers.width <= min(MOST_COLUMNS, len(target) / 2):
         return None
     rows = sample(np.arange(len(target)), SAMPLED_ROWS)
-    table = np.column_stack([columns.numbers[rows], target[rows]])
+    table = np.column_stack([numbers.take(rows).read(), target[rows]])
     found = []
     for in_logs in (False, True):
         values = np.log(np.where(table > 0, table, np.nan)) if in_logs else table
         if fit := _exact_fit(values[:, :-1], values[:, -1]):
-            found.append(Formula([columns.names[at] for at in sorted(fit[0])], fit[1], in_logs))
+            found.append(Formula(numbers.named(np.sort(fit[0])), fit[1], in_logs))
     return min(found, key=lambda formula: len(formula.columns), default=None)
 
 

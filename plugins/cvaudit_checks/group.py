@@ -11,7 +11,7 @@ CROSSING_SHARE = 0.5
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
     """No entity, declared or shown by an id column, crosses a split meant for new entities."""
-    if evidence.groups is None and not candidates_of(evidence):
+    if evidence.groups is None and not candidates_of(evidence).tried:
         raise NotApplicable(
             "No groups are declared, and no column has the many small, repeated levels of an id. "
             f"Entities that have no id, or number under {FEWEST_LEVELS} or the square root of "

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
 from cvaudit import Evidence
-from cvaudit_checks.columns import count_values
 from cvaudit_checks.fingerprints import compared_columns, rows_of
 from cvaudit_checks.precision import NOISE, steps_of
 from cvaudit_checks.shared import Array, across_split, blocks, require_affordable, sample
+from cvaudit_checks.sheets import Sheet, count_values
 
 NEIGHBOURS = 30
 FEWEST_ROWS = 10
@@ -33,12 +33,11 @@ class Interpolated(NamedTuple):
 class _Space(NamedTuple):
     """The measured columns of a table, and by how much rounding may have moved each."""
 
-    numbers: Array
-    columns: Array
+    numbers: Sheet
     slack: Array
 
     def points(self, rows: Array) -> Array:
-        points: Array = np.nan_to_num(self.numbers[np.ix_(rows, self.columns)])
+        points: Array = np.nan_to_num(self.numbers.take(rows).read(), copy=False)
         return np.clip(points, -1e100, 1e100, out=points)
 
 
@@ -46,7 +45,7 @@ def find_interpolated(evidence: Evidence) -> Interpolated | None:
     if not 2 <= len(evidence.classes or ()) <= MOST_CLASSES or not (space := _space(evidence)):
         return None
     distinct = rows_of(evidence).distinct
-    most = int(np.clip(2e9 / len(distinct) / len(space.columns), 60, 200))
+    most = int(np.clip(2e9 / len(distinct) / space.numbers.width, 60, 200))
     shares, crossed, examined = {}, {}, {}
     for label in range(len(evidence.classes or ())):
         members = distinct[evidence.target[distinct] == label]
@@ -78,7 +77,7 @@ def parents(evidence: Evidence, classes: list[int]) -> Array:
     made_from = np.repeat(np.arange(len(rows.codes))[:, None], 2, axis=1)
     for label in classes:
         real = members = rows.distinct[evidence.target[rows.distinct] == label]
-        require_affordable(len(members), len(space.columns))
+        require_affordable(len(members), space.numbers.width)
         # Made-up rows crowd out the far end of a line, until they are peeled away.
         for _ in range(PEELINGS):
             real = real[_ends(space, real, real)[:, 0] < 0]
@@ -89,14 +88,14 @@ def parents(evidence: Evidence, classes: list[int]) -> Array:
 
 def _space(evidence: Evidence) -> _Space | None:
     numbers = compared_columns(evidence).numbers
-    some = numbers[sample(np.arange(len(numbers)), 500)]
-    columns = sample(np.flatnonzero(count_values(some) > 20), MOST_MEASURED)
+    seen = numbers.take(sample(np.arange(len(numbers)), 500))
+    columns = sample(np.flatnonzero(seen.each(count_values) > 20), MOST_MEASURED)
     if len(columns) < FEWEST_MEASURED:
         return None
-    some = some[:, columns]
+    some = seen.read(columns)
     # imbalanced-learn cuts the new values of an integer column back to whole numbers.
     slack = steps_of(some).min(axis=0) + NOISE * np.fmax.reduce(np.abs(some), axis=0)
-    return _Space(numbers, columns, slack)
+    return _Space(numbers.select(columns), slack)
 
 
 def _ends(space: _Space, asked: Array, pool: Array) -> Array:
@@ -105,14 +104,24 @@ def _ends(space: _Space, asked: Array, pool: Array) -> Array:
     if len(pool) < 2:
         return ends
     # SMOTE picks neighbours in the columns' own units.
-    points, count, width = space.points(pool), min(NEIGHBOURS, len(pool)), len(space.columns)
-    centre = points[0].copy()
-    points -= centre
-    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(points)
+    count, width = min(NEIGHBOURS, len(pool)), space.numbers.width
+    centre = space.points(pool[:1])
+
+    def placed(rows: Array) -> Array:
+        # Single precision halves the memory, and only has to find the neighbours.
+        points = np.empty((len(rows), width), dtype=np.float32)
+        for block in blocks(len(rows), width):
+            points[block] = np.clip(
+                (space.points(rows[block]) - centre) / space.slack.max(), -1e15, 1e15
+            )
+        return points
+
+    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(placed(pool))
+    nearest = search.kneighbors(placed(asked), return_distance=False)
     for block in blocks(len(asked), count * max(count, width)):
-        own = space.points(asked[block]) - centre
-        near = search.kneighbors(own, return_distance=False)
-        offsets = (points[near] - own[:, None]) / space.slack
+        own, near = space.points(asked[block]), nearest[block]
+        theirs = space.points(pool[near.ravel()]).reshape(*near.shape, width)
+        offsets = (theirs - own[:, None]) / space.slack
         products = offsets @ offsets.transpose(0, 2, 1)
         squares = np.einsum("ijj->ij", products)
         a, b = squares[:, :, None], squares[:, None, :]

@@ -8,7 +8,6 @@ import pandas as pd
 from cvaudit import Evidence, Finding, NotApplicable, hookimpl, listed, option
 from cvaudit_checks.columns import columns_of
 from cvaudit_checks.dates import dates_of
-from cvaudit_checks.moments import features_of
 from cvaudit_checks.shared import Array, quoted
 from cvaudit_checks.windows import FEWEST_ROWS, Series, reaches
 
@@ -20,19 +19,20 @@ MOST_ORDERS = 3
 @hookimpl
 def cvaudit_check(evidence: Evidence) -> list[Finding]:
     """No column is a moving window, or a shifted copy, of the current or later targets."""
-    features, times = features_of(evidence), _times(evidence)
+    times = _times(evidence)
     if times is None:
         raise NotApplicable(
             f"No time is declared or found. If the rows have one, pass {option('time')}."
         )
-    if not features.names or len(times) < FEWEST_ROWS:
+    numbers = columns_of(evidence).numbers.without(evidence.unused_columns)
+    if not numbers.width or len(times) < FEWEST_ROWS:
         raise NotApplicable(f"It takes a dense numeric feature and {FEWEST_ROWS} rows.")
     found: dict[int, int] = {}
     with np.errstate(all="ignore"):
         for rows, entities in _orders(evidence, times):
             series = Series(evidence.target[rows].astype(float), entities)
-            found = reaches(features.tables[0].numbers[rows], series) | found
-    return [_finding({features.names[at]: found[at] for at in sorted(found)})] if found else []
+            found = reaches(numbers.take(rows), series) | found
+    return [_finding({numbers.names[at]: found[at] for at in sorted(found)})] if found else []
 
 
 def _times(evidence: Evidence) -> Array | None:
@@ -58,14 +58,12 @@ def _series_keys(evidence: Evidence, times: Array, in_time: Array) -> list[Array
     stamps = pd.factorize(times[some])[0].astype(np.int64)
     if stamps.max() + 1 > 0.9 * len(some):
         return []
-    columns = columns_of(evidence)
-    wholes = (columns.numbers[:, at] for at in columns.whole[:MOST_KEYS])
     keys = []
-    for values in [*list(columns.labels.values())[:MOST_KEYS], *wholes]:
-        levels = pd.factorize(values[some])[0]
+    for _, codes in columns_of(evidence).categories(MOST_KEYS):
+        levels = pd.factorize(codes[some])[0]
         if len(np.unique(stamps * (len(some) + 1) + levels)) >= 0.98 * len(some):
-            keys.append(pd.factorize(values)[0])
-    return sorted(keys, key=np.max)[:MOST_ORDERS]
+            keys = sorted([*keys, pd.factorize(codes)[0]], key=np.max)[:MOST_ORDERS]
+    return keys
 
 
 def _finding(reach_of: dict[str, int]) -> Finding:

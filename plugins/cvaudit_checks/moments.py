@@ -1,57 +1,49 @@
 """The mean, spread and range of each numeric feature, over the rows a table was prepared on."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cvaudit import Evidence
 from cvaudit_checks.columns import columns_of
-from cvaudit_checks.shared import Array, blocks, once
+from cvaudit_checks.shared import Array, once
+from cvaudit_checks.sheets import Sheet
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Summaries of the columns of `numbers`, which leave out missing values."""
+    """Summaries of the columns of `numbers`, which leave out missing values.
 
-    numbers: Array
+    `nearest` is each column's value that lies closest to its mean.
+    """
 
-    @cached_property
-    def _sums(self) -> Array:
-        # Measured from a value of the column, squares keep the digits of its spread.
-        origin = np.nan_to_num(np.fmin.reduce(self.numbers[:50], axis=0, initial=np.nan))
-        count, total, squares = np.zeros((3, self.numbers.shape[1]))
+    numbers: Sheet
+    count: Array
+    mean: Array
+    sd: Array
+    low: Array
+    high: Array
+    nearest: Array
+
+    @classmethod
+    def of(cls, numbers: Sheet) -> "Moments":
         with np.errstate(all="ignore"):
-            for block in blocks(*self.numbers.shape):
-                values = self.numbers[block] - origin
-                missing = np.isnan(values)
-                values[missing] = 0
-                count += len(values) - missing.sum(axis=0)
-                total += values.sum(axis=0)
-                squares += np.einsum("ij,ij->j", values, values)
-            shift = total / count
-            return np.array([count, origin + shift, np.sqrt(np.abs(squares / count - shift**2))])
+            return cls(numbers, *numbers.each(_summaries))
 
-    @property
-    def count(self) -> Array:
-        return np.asarray(self._sums[0])
 
-    @property
-    def mean(self) -> Array:
-        return np.asarray(self._sums[1])
-
-    @property
-    def sd(self) -> Array:
-        return np.asarray(self._sums[2])
-
-    @cached_property
-    def low(self) -> Array:
-        return np.asarray(np.fmin.reduce(self.numbers, axis=0))
-
-    @cached_property
-    def high(self) -> Array:
-        return np.asarray(np.fmax.reduce(self.numbers, axis=0))
+def _summaries(values: Array) -> Array:
+    missing = np.isnan(values)
+    count = len(values) - missing.sum(axis=0)
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    away = np.where(missing, 0, values)
+    mean = away.sum(axis=0) / count
+    away -= mean
+    away[missing] = 0
+    sd = np.sqrt(np.einsum("ij,ij->j", away, away) / count)
+    away[missing] = np.inf
+    nearest = values[np.abs(away, out=away).argmin(axis=0), np.arange(values.shape[1])]
+    return np.array([count, mean, sd, low, high, nearest])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +63,14 @@ class Features:
 
 @once
 def features_of(evidence: Evidence) -> Features:
-    columns = columns_of(evidence).without(evidence.unused_columns)
-    tables = [Moments(columns.numbers)]
-    if evidence.unlabelled is not None and columns.names:
-        others = evidence.unlabelled.reindex(columns=columns.names)
+    numbers = columns_of(evidence).numbers.without(evidence.unused_columns)
+    tables = [Moments.of(numbers)]
+    if evidence.unlabelled is not None and numbers.width:
+        others = evidence.unlabelled.reindex(columns=numbers.names)
         for name in others.columns[[dtype.kind not in "biuf" for dtype in others.dtypes]]:
             others[name] = pd.to_numeric(others[name].astype(object), errors="coerce")
-        numbers = others.to_numpy(dtype=float, na_value=np.nan)
-        numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-        tables.append(Moments(np.vstack([columns.numbers, numbers])))
-    return Features(columns.names, tables)
+        below = others.to_numpy(dtype=float, na_value=np.nan)
+        below = np.where(np.isfinite(below), below, np.nan)
+        parts = (np.vstack([values, below[:, block]]) for block, values in numbers.blocks())
+        tables.append(Moments.of(Sheet.of(numbers.names, parts, len(numbers) + len(below))))
+    return Features(numbers.names, tables)

@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import maxabs_scale
 
 from cvaudit import Evidence, NotApplicable
-from cvaudit_checks.columns import Columns, count_values
+from cvaudit_checks.columns import Columns
 from cvaudit_checks.fingerprints import compared_columns, rows_of, stored_values
 from cvaudit_checks.shared import (
     Array,
@@ -20,6 +20,7 @@ from cvaudit_checks.shared import (
     require_affordable,
     sample,
 )
+from cvaudit_checks.sheets import Sheet, compare, count_values
 
 NEIGHBOURS = 100
 FEWEST_ROWS = 10
@@ -34,11 +35,11 @@ MOST_TEXTS = 50_000
 
 
 class NearCopies(NamedTuple):
-    """How many of the examined rows are near-copies, and in which space they were found."""
+    """How many of the examined rows are near-copies, and in which of the spaces."""
 
     rows: int
     examined: int
-    space: "Space"
+    space: int
 
 
 class Space(NamedTuple):
@@ -46,26 +47,21 @@ class Space(NamedTuple):
 
     rows: Array
     points: Any
-    exact: Array
+    exact: Sheet
 
 
 def find_near_copies(evidence: Evidence) -> NearCopies | None:
     """Search the measurements, the sparse features and the free text, whichever there are."""
-    columns, distinct = compared_columns(evidence), rows_of(evidence).distinct
-    spaces = [_measurements(columns, distinct), _texts(columns, distinct)]
-    if evidence.sparse is not None:
-        stored = stored_values(evidence)[distinct]
-        stored.data = np.nan_to_num(stored.data, posinf=0, neginf=0)
-        spaces.append(_sets(distinct, stored))
-    usable = [space for space in spaces if space is not None]
+    usable = _spaces(evidence)
     if not usable:
         raise NotApplicable(
             f"Closeness cannot be judged without {FEWEST_MEASURED} numeric columns of over 20 "
             f"values, or texts or sparse rows of {FEWEST_TERMS} terms or more."
         )
-    for space in usable:
+    for at, space in enumerate(usable):
         if found := _search(evidence, space):
-            return found
+            return NearCopies(*found, at)
+    columns, distinct = compared_columns(evidence), rows_of(evidence).distinct
     if columns.documents and len(distinct) > MOST_TEXTS:
         raise NotApplicable(
             f"None were found, but only {MOST_TEXTS:,} of {len(distinct):,} texts were compared."
@@ -73,19 +69,32 @@ def find_near_copies(evidence: Evidence) -> NearCopies | None:
     return None
 
 
+def _spaces(evidence: Evidence) -> list[Space]:
+    columns, distinct = compared_columns(evidence), rows_of(evidence).distinct
+    spaces = [_measurements(columns, distinct), _texts(columns, distinct)]
+    if evidence.sparse is not None:
+        stored = stored_values(evidence)[distinct]
+        stored.data = np.nan_to_num(stored.data, posinf=0, neginf=0)
+        spaces.append(_sets(distinct, stored))
+    return [space for space in spaces if space is not None]
+
+
 def _measurements(columns: Columns, rows: Array) -> Space | None:
-    fine = count_values(columns.numbers[sample(rows, 2000)]) > 20
+    numbers = columns.numbers
+    fine = numbers.take(sample(rows, 2000)).each(count_values) > 20
     if fine.sum() < FEWEST_MEASURED:
         return None
-    points = columns.numbers[np.ix_(rows, sample(np.flatnonzero(fine), MOST_MEASURED))]
-    missing = np.isnan(points)
-    np.copyto(points, np.mean(points, axis=0, where=~missing), where=missing)
-    points -= points.mean(axis=0)
-    points /= np.maximum(points.max(axis=0), -points.min(axis=0))  # squares must not overflow
-    points /= np.sqrt(np.einsum("ij,ij->j", points, points) / (~missing).sum(axis=0))
-    coarse = columns.numbers[:, sample(np.flatnonzero(~fine), MOST_MEASURED)]
-    exact = np.column_stack([coarse, *columns.labels.values(), *columns.dates.values()])
-    return Space(rows, points, exact[rows])
+    measured = numbers.select(sample(np.flatnonzero(fine), MOST_MEASURED)).take(rows)
+    # Half the memory, and scikit-learn still adds up distances in double precision.
+    points = np.empty((len(rows), measured.width), dtype=np.float32)
+    for block, values in measured.blocks():
+        missing = np.isnan(values)
+        values -= np.mean(values, axis=0, where=~missing)
+        values[missing] = 0
+        values /= np.abs(values).max(axis=0)  # squares must not overflow
+        points[:, block] = values / np.sqrt((values**2).sum(axis=0) / (~missing).sum(axis=0))
+    coarse = numbers.select(sample(np.flatnonzero(~fine), MOST_MEASURED))
+    return Space(rows, points, coarse + columns.codes + columns.times)
 
 
 def _texts(columns: Columns, rows: Array) -> Space | None:
@@ -103,24 +112,25 @@ def _sets(rows: Array, matrix: Any) -> Space | None:
     long = np.diff(matrix.indptr) >= FEWEST_TERMS
     if long.sum() < max(2 * FEWEST_ROWS, 0.2 * len(rows)):
         return None
-    return Space(rows[long], maxabs_scale(matrix[long]), np.empty((long.sum(), 0)))
+    return Space(rows[long], maxabs_scale(matrix[long]), Sheet.of([], [], 0))
 
 
-def originals(evidence: Evidence, space: Space) -> Array:
+def originals(evidence: Evidence, near: NearCopies) -> Array:
     """Give each row the first of the rows that it is a near-copy of, itself included."""
+    space = _spaces(evidence)[near.space]
     require_affordable(len(space.rows), space.points.size / len(space.rows))
     rows, everyone = rows_of(evidence), np.arange(len(space.rows))
     links = [(np.arange(len(rows.codes)), rows.distinct[rows.codes])]
-    for block in blocks(len(everyone), NEIGHBOURS * max(1, space.exact.shape[1])):
-        theirs, near, _ = _neighbours(evidence, space, everyone[block])
-        links.append((space.rows[block][np.nonzero(near)[0]], theirs[near]))
+    for block in blocks(len(everyone), NEIGHBOURS):
+        theirs, is_near, _ = _neighbours(evidence, space, everyone[block])
+        links.append((space.rows[block][np.nonzero(is_near)[0]], theirs[is_near]))
     own, other = map(np.concatenate, zip(*links, strict=True))
     graph = sparse.coo_array((np.ones(len(own)), (own, other)), shape=(len(rows.codes),) * 2)
     families = connected_components(graph, directed=False)[1]
     return first_rows(families)[families]
 
 
-def _search(evidence: Evidence, space: Space) -> NearCopies | None:
+def _search(evidence: Evidence, space: Space) -> tuple[int, int] | None:
     evaluated = np.zeros(len(evidence.target), dtype=bool)
     for split in evidence.splits:
         evaluated[split.test] = True
@@ -131,7 +141,7 @@ def _search(evidence: Evidence, space: Space) -> NearCopies | None:
     theirs, near, chance = _neighbours(evidence, space, asked)
     found = int((near & across_split(evidence, space.rows[asked], theirs)).any(axis=1).sum())
     if found >= max(FEWEST_ROWS, (NEAR_SHARE + 2 * chance) * len(asked)):
-        return NearCopies(found, len(asked), space)
+        return found, len(asked)
     return None
 
 
@@ -161,9 +171,11 @@ def _neighbours(evidence: Evidence, space: Space, asked: Array) -> tuple[Array, 
 
     slack = 0.05 * evidence.target.std() if evidence.classes is None else 0
     same_target = np.abs(evidence.target[own, None] - evidence.target[theirs]) <= slack
-    a, b = space.exact[asked, None], space.exact[neighbours]
-    equal = ((a == b) | (np.isnan(a) & np.isnan(b))).all(axis=2)
-    return theirs[:, :-1], near & (same_target & equal)[:, :-1], chance
+    near &= same_target[:, :-1]
+    pairs = np.nonzero(near)
+    for _, equal in compare(space.exact, own[pairs[0]], theirs[pairs]):
+        near[pairs] &= equal.all(axis=1)
+    return theirs[:, :-1], near, chance
 
 
 def _chance_of_jump(distances: Array) -> float:

@@ -8,8 +8,8 @@ from cvaudit import Evidence, Finding, NotApplicable, counted, hookimpl, listed,
 from cvaudit_checks.copies import find_copies
 from cvaudit_checks.fingerprints import compared_columns, rows_of
 from cvaudit_checks.interpolations import find_interpolated, parents
-from cvaudit_checks.near_copies import Space, find_near_copies, originals
-from cvaudit_checks.shared import Array, crossing
+from cvaudit_checks.near_copies import NearCopies, find_near_copies, originals
+from cvaudit_checks.shared import Array, crossing, later
 from cvaudit_checks.top_ups import TopUp, find_top_up
 
 _RESAMPLE_INSIDE = (
@@ -70,7 +70,7 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
             fix=_fix(evidence, "copies", resampled=bool(copies.in_classes)),
             voids_guarantee=serious,
             remedy="resample" if copies.in_classes else "drop-copies",
-            marks=partial(_sources_of_copies, evidence),
+            marks=later(_sources_of_copies, evidence),
         )
     ]
 
@@ -90,7 +90,7 @@ def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
                 fix=_fix(evidence, "near-copies", resampled=True),
                 voids_guarantee=True,
                 remedy="resample",
-                marks=partial(_sources_of_lines, evidence, lined.classes),
+                marks=later(_sources_of_lines, evidence, lined.classes),
             )
         ]
     near = find_near_copies(evidence)
@@ -106,7 +106,7 @@ def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
             fix=_fix(evidence, "near-copies", resampled=False),
             voids_guarantee=True,
             remedy="drop-copies",
-            marks=partial(_sources_of_near_copies, evidence, near.space),
+            marks=later(_sources_of_near_copies, evidence, near),
         )
     ]
 
@@ -130,8 +130,8 @@ def _sources_of_copies(evidence: Evidence) -> dict[str, Array]:
     return {"sources": rows.distinct[rows.codes][:, None]}
 
 
-def _sources_of_near_copies(evidence: Evidence, space: Space) -> dict[str, Array]:
-    return {"sources": originals(evidence, space)[:, None]}
+def _sources_of_near_copies(evidence: Evidence, near: NearCopies) -> dict[str, Array]:
+    return {"sources": originals(evidence, near)[:, None]}
 
 
 def _sources_of_lines(evidence: Evidence, classes: list[int]) -> dict[str, Array]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cvaudit_checks.shared import Array
+from cvaudit_checks.sheets import Sheet
 
 MOST_DECIMALS = 7
 # Single precision, with room for the few operations that made a value.
@@ -18,9 +19,9 @@ def steps_of(values: Array) -> Array:
     return steps
 
 
-def column_steps(numbers: Array) -> Array:
+def column_steps(numbers: Sheet) -> Array:
     """Give the last decimal place that each column uses, judged by some of its rows."""
-    return np.asarray(steps_of(numbers[:: max(1, len(numbers) // 40)]).min(axis=0, initial=1))
+    return numbers.thinned(40).each(lambda some: steps_of(some).min(axis=0, initial=1))
 
 
 def is_multiple(values: Array, step: float) -> Array:

@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeRegressor
 
 from cvaudit_checks.columns import Columns
-from cvaudit_checks.dependence import Target
-from cvaudit_checks.shared import Array, blocks, sample
+from cvaudit_checks.dependence import Levels, Target
+from cvaudit_checks.shared import Array, sample
+from cvaudit_checks.sheets import Sheet
 
 NOTED_SKILL = 0.9
 MOST_TREES = 25
@@ -34,40 +35,45 @@ def screened_rows(target: Target) -> Array:
 
 def skills(columns: Columns, target: Target, rows: Array) -> dict[str, float]:
     """Give the cross-validated skill of each column that reaches the level worth noting."""
-    target = target[rows]
+    target, codes, numbers = target[rows], columns.codes.take(rows), columns.numbers.take(rows)
+    # Level means do no better on new rows than on their own.
+    explained = codes.each(lambda values: target.clustering(Levels.of(values)).explained)
     found = {
-        name: _skill(partial(_level_means, codes[rows] + 1, target), target)
-        for name, codes in columns.labels.items()
+        codes.names[at]: _skill(partial(_level_means, codes.column(at), target), target)
+        for at in np.flatnonzero(explained >= NOTED_SKILL - 0.1)
     }
-    # No tree does well on a column unless rows that are next in its order have like targets.
-    roughness = np.empty(len(columns.names))
-    for block in blocks(len(columns.names), len(rows)):
-        steps = np.diff(target.values[np.argsort(columns.numbers[rows, block], axis=0)], axis=0)
-        roughness[block] = (steps**2 / 2 if target.n_classes is None else steps != 0).sum(axis=0)
+    roughness = numbers.each(partial(_roughness, target))
     for at in np.argsort(roughness, kind="stable")[:MOST_TREES]:
         if roughness[at] <= 0.35 * target.sum_of_squares():
-            values = _for_tree(columns.numbers[rows, at])
-            found[columns.names[at]] = _skill(partial(_tree, values, target), target)
+            values = _for_tree(numbers.column(at))
+            found[numbers.names[at]] = _skill(partial(_tree, values, target), target)
     return {name: skill for name, skill in found.items() if skill >= NOTED_SKILL}
 
 
-def monotone_columns(columns: Columns, target: Array, rows: Array) -> list[str]:
+def _roughness(target: Target, values: Array) -> Array:
+    """No tree does well on a column unless rows that are next in its order have like targets."""
+    steps = np.diff(target.values[np.argsort(values, axis=0)], axis=0)
+    return np.asarray((steps**2 / 2 if target.n_classes is None else steps != 0).sum(axis=0))
+
+
+def monotone_columns(numbers: Sheet, target: Array, rows: Array) -> list[str]:
     """Name the numeric columns of which the target is a rising or a falling function."""
     ordered = rows[np.argsort(target[rows])]
     starts = np.flatnonzero(np.r_[True, np.diff(target[ordered]) != 0])
     # A few rows spread along the target rule out nearly every column.
     spread = ordered[np.unique(np.r_[sample(starts, 50), sample(np.arange(len(rows)), 100)])]
-    likely = np.flatnonzero(_is_monotone(columns.numbers[spread], target[spread]))
+    likely = np.flatnonzero(numbers.take(spread).each(partial(_is_monotone, target=target[spread])))
     ordered = np.argsort(target) if len(likely) else ordered
     names = []
     for at in likely:
-        present = ordered[~np.isnan(columns.numbers[ordered, at])]
+        column = numbers.column(at)
+        present = ordered[~np.isnan(column[ordered])]
         if (
             len(present) >= max(30, 0.9 * len(target))
             and _off_mode(target[present]) >= 10
-            and _is_monotone(columns.numbers[present, at, None], target[present])[0]
+            and _is_monotone(column[present, None], target[present])[0]
         ):
-            names.append(columns.names[at])
+            names.append(numbers.names[at])
     return names
 
 
@@ -87,13 +93,12 @@ def markers(columns: Columns, labels: Array) -> Iterator[Marker]:
         for at in np.flatnonzero(pure & (most >= cover * share * n)):
             yield Marker(names[possible[at]], state, int(size[at]), int(label[at]))
 
-    for name, codes in columns.labels.items():
-        yield from marking([name], codes[:, None] >= 0, "present", 0.2)
-    for block in blocks(len(columns.names), n):
-        values = columns.numbers[:, block]
-        present = ~np.isnan(values)
-        yield from marking(columns.names[block], present, "present", 0.2)
-        yield from marking(columns.names[block], present & (values != 0), "non-zero", 0.9)
+    for block, codes in columns.codes.blocks():
+        yield from marking(columns.codes.names[block], codes >= 0, "present", 0.2)
+    for block, values in columns.numbers.blocks():
+        names, present = columns.numbers.names[block], ~np.isnan(values)
+        yield from marking(names, present, "present", 0.2)
+        yield from marking(names, present & (values != 0), "non-zero", 0.9)
 
 
 def _is_monotone(values: Array, target: Array) -> Array:

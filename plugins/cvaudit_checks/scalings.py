@@ -4,10 +4,10 @@ import numpy as np
 from scipy import special
 
 from cvaudit import Evidence
-from cvaudit_checks.columns import count_values
 from cvaudit_checks.moments import Moments
 from cvaudit_checks.precision import NOISE, column_steps, is_multiple
 from cvaudit_checks.shared import Array, blocks
+from cvaudit_checks.sheets import Sheet, count_values
 
 FALSE_ALARMS = 1e-4
 COARSEST_STEP = 1e-3
@@ -44,17 +44,18 @@ def projected(evidence: Evidence, table: Moments) -> Array:
         return _NONE
     near = near[np.abs(table.mean[near]) <= _slack(table, near) + UNCORRELATED * table.sd[near]]
     # The factors of a designed experiment are uncorrelated on purpose, and have few levels.
-    some = table.numbers[:: max(1, len(table.numbers) // 60), near]
+    some = table.numbers.select(near).thinned(60)
     steps = column_steps(some)
-    is_fine = (count_values(some) >= FEWEST_VALUES) & (steps <= COARSEST_STEP)
+    is_fine = (some.each(count_values) >= FEWEST_VALUES) & (steps <= COARSEST_STEP)
     near, steps = near[is_fine], steps[is_fine]
     if len(near) < 2:
         return _NONE
     n, sd = len(table.numbers), table.sd[near]
     products = np.zeros(len(near) - 1)
-    for block in blocks(n, len(near)):
-        values = table.numbers[block, near] / sd
-        products += np.einsum("ij,ij->j", values[:, :-1], values[:, 1:])
+    for block in blocks(len(products), n):
+        pairs = slice(block.start, block.stop + 1)
+        values = table.numbers.read(near[pairs]) / sd[pairs]
+        products[block] = np.einsum("ij,ij->j", values[:, :-1], values[:, 1:])
     rounding = 2 * steps / sd / np.sqrt(n)
     slack = UNCORRELATED + rounding[:-1] + rounding[1:]
     exact = (np.abs(products / n) <= slack) & (slack * np.sqrt(n) < 0.05)
@@ -77,7 +78,7 @@ def min_max_scaled(evidence: Evidence, table: Moments) -> Array:
     if not spans.any():
         return _NONE
     near = np.flatnonzero((low > -1) & (high < 2) & (low < high) & (low <= 0.5) & (high >= 0.5))
-    zeros, ones, fixed = _ends(table.numbers, near, slack)
+    zeros, ones, fixed = _ends(table.numbers.select(near), slack)
     graded = zeros + ones < table.count[near]
     inside = (low[near] >= -slack) & (high[near] <= 1 + slack)
     # A scaler that saw only some rows gives those a 0 and a 1, and lets others fall outside.
@@ -89,24 +90,28 @@ def min_max_scaled(evidence: Evidence, table: Moments) -> Array:
     rare = np.maximum(zeros, ones) <= np.maximum(1, 0.01 * table.count[near])
     asked = np.flatnonzero(scaled & ~fixed & (np.minimum(zeros, ones) <= 20))
     asked = asked[np.argsort(~rare[asked], kind="stable")[:200]]
-    telling = [at for at in asked if _end_is_unseen(evidence, table.numbers[:, near[at]], slack)]
+    telling = [
+        at for at in asked if _end_is_unseen(evidence, table.numbers.column(near[at]), slack)
+    ]
     # A natural share is often 0 and seldom 1, but it stands among columns in other units.
     is_whole_table = scaled.sum() > ((low < -slack) | (high > 1 + slack)).sum()
     is_shown = rare[telling].any() or (len(telling) > 1 and is_whole_table)
     return near[scaled] if is_shown else _NONE
 
 
-def _ends(numbers: Array, columns: Array, slack: float) -> tuple[Array, Array, Array]:
+def _ends(numbers: Sheet, slack: float) -> tuple[Array, Array, Array]:
     """Count each column's zeros and ones, and say whether a usual divisor explains it."""
-    zeros, ones = np.zeros((2, len(columns)))
-    for block in blocks(len(numbers), len(columns)):
-        values = numbers[block, columns]
-        zeros += (np.abs(values) <= slack).sum(axis=0)
-        ones += (np.abs(values - 1) <= slack).sum(axis=0)
-    some = np.nan_to_num(numbers[:: max(1, len(numbers) // 200), columns])
+    zeros, ones = numbers.each(
+        lambda values: np.array([(np.abs(values - end) <= slack).sum(axis=0) for end in (0, 1)])
+    )
+    return zeros, ones, numbers.thinned(200).each(_has_fixed_divisor)
+
+
+def _has_fixed_divisor(values: Array) -> Array:
+    values = np.nan_to_num(values)
     # Rounding to the thousandth hides the error of single precision.
-    fixed = [is_multiple(np.round(some * each, 3), 1).all(axis=0) for each in FIXED_DIVISORS]
-    return zeros, ones, np.any(fixed, axis=0)
+    fixed = [is_multiple(np.round(values * each, 3), 1).all(axis=0) for each in FIXED_DIVISORS]
+    return np.asarray(np.any(fixed, axis=0))
 
 
 def _end_is_unseen(evidence: Evidence, values: Array, slack: float) -> bool:
@@ -119,8 +124,7 @@ def _end_is_unseen(evidence: Evidence, values: Array, slack: float) -> bool:
 
 
 def _slack(table: Moments, columns: Array) -> Array:
-    some = table.numbers[:: max(1, len(table.numbers) // 40), columns]
-    return np.asarray(column_steps(some) / 2 + NOISE)
+    return np.asarray(column_steps(table.numbers.select(columns)) / 2 + NOISE)
 
 
 def _beyond_luck(hits: int, tries: int, luck: float) -> bool:
@@ -132,6 +136,6 @@ def _training_differs(evidence: Evidence, table: Moments, columns: Array) -> boo
     columns = columns[:5]
     slack = _slack(table, columns) + NOISE * table.sd[columns]
     return any(
-        (np.abs(Moments(table.numbers[np.ix_(train, columns)]).mean) > slack).any()
+        (np.abs(Moments.of(table.numbers.select(columns).take(train)).mean) > slack).any()
         for train, _ in evidence.splits
     )

@@ -1,7 +1,8 @@
 """Small tools that several checks use: caching, sampling, and what crosses a split."""
 
 from collections.abc import Callable, Iterator
-from functools import wraps
+from dataclasses import replace
+from functools import partial, wraps
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -12,7 +13,7 @@ from cvaudit import Evidence, NotApplicable, counted
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Result = TypeVar("Result")
 
-BLOCK_CELLS = 500_000
+BLOCK_CELLS = 250_000
 MOST_COMPARED_CELLS = 3e10
 
 
@@ -27,6 +28,17 @@ def once(compute: Callable[[Evidence], Result]) -> Callable[[Evidence], Result]:
         return results[evidence]
 
     return cached
+
+
+def later(
+    compute: Callable[..., Result], evidence: Evidence, *arguments: Any
+) -> Callable[[], Result]:
+    """Put off some work, without keeping alive what `once` holds for this evidence."""
+    return partial(_afresh, compute, replace(evidence), *arguments)
+
+
+def _afresh(compute: Callable[..., Result], evidence: Evidence, *arguments: Any) -> Result:
+    return compute(replace(evidence), *arguments)
 
 
 def sample(items: Array, most: int) -> Array:

@@ -14,7 +14,8 @@ from cvaudit_checks.entities import entities_of
 from cvaudit_checks.fingerprints import stored_values
 from cvaudit_checks.formulas import find_formula
 from cvaudit_checks.proxies import markers, monotone_columns, screened_rows, skills
-from cvaudit_checks.shared import Array, quoted
+from cvaudit_checks.shared import quoted
+from cvaudit_checks.sheets import Sheet
 
 FEWEST_ROWS = 30
 WARNED_SKILL_OF_CLASSES = 0.98
@@ -37,7 +38,7 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
     # Each column is described by the plainest rule that it meets.
     proven: dict[str, str] = {}
     if classes is None or len(classes) == 2:
-        for name in monotone_columns(columns, y, rows):
+        for name in monotone_columns(columns.numbers, y, rows):
             proven[name] = (
                 f"the target only rises, or only falls, with {name!r}"
                 if classes is None
@@ -58,7 +59,7 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
         if name not in proven:
             reason = f"{name!r} alone predicts {skill:.1%} of the target's variation"
             (strong if skill >= warned else noted)[name] = reason
-    if classes is None and (formula := find_formula(columns.without(proven | strong), y)):
+    if classes is None and (formula := find_formula(columns.numbers.without(proven | strong), y)):
         reason = (
             f"{'a product or ratio' if formula.in_logs else 'a weighted sum'} of "
             f"{listed(quoted(formula.columns))} rebuilds the target, leaving "
@@ -84,16 +85,15 @@ def _screened_columns(evidence: Evidence) -> Columns:
         if entity.id_like:
             skipped |= {entity.column, *entity.aliases}
     columns = columns.without(skipped)
-    extra = columns.dates | (_sparse_columns(evidence) if evidence.sparse is not None else {})
-    if not columns and not extra:
+    numbers = columns.numbers + columns.times
+    if evidence.sparse is not None:
+        numbers += _sparse_columns(evidence)
+    if not numbers.width and not columns.codes.width:
         raise NotApplicable("No feature column is left besides free text, ids and time.")
-    if not extra:
-        return columns
-    numbers = np.column_stack([columns.numbers, *extra.values()])
-    return replace(columns, names=[*columns.names, *extra], numbers=numbers, dates={})
+    return replace(columns, numbers=numbers, dates={})
 
 
-def _sparse_columns(evidence: Evidence) -> dict[str, Array]:
+def _sparse_columns(evidence: Evidence) -> Sheet:
     """Take out the few sparse columns that are stored often enough to tell the target."""
     matrix, n = stored_values(evidence), len(evidence.target)
     labels = np.zeros(n, int) if evidence.classes is None else evidence.target.astype(int)
@@ -101,7 +101,7 @@ def _sparse_columns(evidence: Evidence) -> dict[str, Array]:
     coverage = (members @ matrix.astype(bool)).max(axis=0).toarray().ravel()
     chosen = np.argsort(-coverage, kind="stable")[: min(500, max(5, MOST_SPARSE_CELLS // n))]
     values = np.nan_to_num(matrix[:, chosen].toarray(), nan=np.nan, posinf=np.nan, neginf=np.nan)
-    return {f"column {at}": column for at, column in zip(chosen, values.T, strict=True)}
+    return Sheet.of((f"column {at}" for at in chosen), [values], n)
 
 
 def _is_persistent(evidence: Evidence) -> bool:
@@ -112,7 +112,7 @@ def _is_persistent(evidence: Evidence) -> bool:
     groups = [entity.codes for entity in found]
     if evidence.groups:
         groups.append(evidence.groups.codes)
-        strengths.append(target.clustering(evidence.groups.codes).icc)
+        strengths.append(target.icc(evidence.groups.codes))
     times = [evidence.time.values] if evidence.time else columns_of(evidence).dates.values()
     for rows in map(in_order_of, times):
         strengths.append(target.order(rows).r1)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import fft
 
 from cvaudit_checks.shared import Array, blocks
+from cvaudit_checks.sheets import Sheet
 
 FEWEST_ROWS = 40
 NEAR_LAGS = 15
@@ -39,24 +40,24 @@ class Series:
         return np.where(is_there, values[places], np.nan)
 
 
-def reaches(numbers: Array, series: Series) -> dict[int, int]:
+def reaches(numbers: Sheet, series: Series) -> dict[int, int]:
     """Give each column that uses the current or later targets, and how many rows ahead it sees."""
     if series.length < 4 or not series.target.std():
         return {}
     found = {}
     for at, far in _candidates(numbers, series):
-        if (reach := _linear_reach(numbers[:, at], series, far)) is not None:
+        if (reach := _linear_reach(numbers.column(at), series, far)) is not None:
             found[at] = reach
     return _picked(numbers, series) | found
 
 
-def _candidates(numbers: Array, series: Series) -> list[tuple[int, Array]]:
+def _candidates(numbers: Sheet, series: Series) -> list[tuple[int, Array]]:
     """Screen for columns that jump when the target does, and give the offsets where they do.
 
     A moving mean changes by the target that enters it less the one that leaves, so its second
     differences follow the target's first ones, however long the window.
     """
-    n, width = numbers.shape
+    n, width = len(numbers), numbers.width
     size, most = fft.next_fast_len(n + n // 2, real=True), series.length // 3
     offsets = np.arange(-most, most + 1)
 
@@ -72,7 +73,7 @@ def _candidates(numbers: Array, series: Series) -> list[tuple[int, Array]]:
     targets = [spectrum(series.target[:, None], order) for order in (1, 2)]
     peaks, places = np.zeros(width), np.zeros((width, FAR_LAGS), dtype=int)
     for block in blocks(width, size):
-        own = spectrum(numbers[:, block], 2).conj()
+        own = spectrum(numbers.read(block), 2).conj()
         match = np.maximum(*(np.abs(fft.irfft(own * t, size, axis=0)[offsets]) for t in targets))
         peaks[block] = match.max(axis=0)
         strong = np.flatnonzero(peaks[block] >= SCREENED_CORRELATION)
@@ -123,13 +124,13 @@ def _linear_reach(column: Array, series: Series, far: Array) -> int | None:
     return next(int(k) for k in offsets[offsets >= 0] if error(k) <= EXACT * from_past)
 
 
-def _picked(numbers: Array, series: Series) -> dict[int, int]:
+def _picked(numbers: Sheet, series: Series) -> dict[int, int]:
     """Judge moving medians and extremes, which repeat one of the targets in their window."""
     target = series.target
     if len(np.unique(target)) < 0.5 * len(target):
         return {}
-    some = numbers[:: max(1, len(numbers) // 20)]
-    likely = np.flatnonzero(np.isin(some, target).mean(axis=0) >= 0.7)[:MOST_CANDIDATES]
+    shares = numbers.thinned(20).each(lambda some: np.isin(some, target).mean(axis=0))
+    likely = np.flatnonzero(shares >= 0.7)[:MOST_CANDIDATES]
     if not len(likely):
         return {}
     offsets = np.arange(-2 * NEAR_LAGS, 2 * NEAR_LAGS + 1)
@@ -137,7 +138,7 @@ def _picked(numbers: Array, series: Series) -> dict[int, int]:
     first_seen = pd.Series(np.arange(len(target))).groupby(target).min()
     found = {}
     for at in likely:
-        column = numbers[:, at]
+        column = numbers.column(at)
         equal = around == column[:, None]
         # A value that no earlier row had, in the window or before it, cannot be from the past.
         is_new = first_seen.reindex(column).to_numpy() >= np.arange(len(column))

@@ -1,6 +1,7 @@
 """What holds for every check that reads the data."""
 
 import gc
+import tracemalloc
 import weakref
 from contextlib import suppress
 from decimal import Decimal
@@ -12,7 +13,7 @@ from sklearn import datasets
 from sklearn.model_selection import LeaveOneOut
 
 from cvaudit import NotApplicable
-from cvaudit_checks import baked_in, group, look_ahead, overlap, target_proxy, temporal
+from cvaudit_checks import baked_in, group, look_ahead, overlap, shared, target_proxy, temporal
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -95,3 +96,30 @@ def test_shared_results_do_not_keep_the_evidence_alive(evidence_of, noise, rng):
     gc.collect()
 
     assert reference() is None
+
+
+@pytest.mark.parametrize("shape", [(10_000, 50), (100, 5000)], ids=["long", "wide"])
+def test_the_checks_need_less_memory_than_the_table(shape, evidence_of, noise, rng, monkeypatch):
+    # Blocks that are as small a part of this table as the real ones are of a large one.
+    monkeypatch.setattr(shared, "BLOCK_CELLS", 20_000)
+    X, y = noise(*shape).assign(count=rng.poisson(3, shape[0])), rng.random(shape[0])
+    evidence = evidence_of(X, y < 0.5)
+    tracemalloc.start()
+    with suppress(NotApplicable):
+        for check in CHECKS[1], *CHECKS[5:]:
+            check(evidence)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    assert peak < X.memory_usage().sum()
+
+
+def test_a_finding_does_not_keep_the_shared_results_alive(evidence_of, noise, rng):
+    rows = np.r_[:120, :30]
+    evidence = evidence_of(noise(120).iloc[rows], rng.random(120)[rows])
+    [finding] = overlap.cvaudit_check_copies(evidence)
+    reference = weakref.ref(evidence)
+    del evidence
+
+    assert reference() is None
+    assert finding.marked()["sources"].ravel().tolist() == rows.tolist()
