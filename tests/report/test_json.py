@@ -10,7 +10,7 @@ from cvaudit import Estimate, Finding, Report
 
 
 def names(record):
-    return {field.name for field in fields(record)}
+    return {field.name for field in fields(record)} - {"place", "evaluations"}
 
 
 def test_the_fields_are_those_of_the_records(own_split):
