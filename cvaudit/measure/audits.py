@@ -8,13 +8,12 @@ from time import perf_counter
 
 import numpy as np
 
-from cvaudit.bounds import without_guarantee
 from cvaudit.diagnostics.refits import split_scores
 from cvaudit.engine.loops import Run
 from cvaudit.errors import NotApplicable
 from cvaudit.measure.budget import Budget
 from cvaudit.measure.claim import explain_claim
-from cvaudit.measure.harm import all_repaired, ranked, unmeasured
+from cvaudit.measure.harm import all_repaired, as_repaired, ranked, unmeasured, with_caveats
 from cvaudit.measure.mistakes import Attempt, mistakes_of
 from cvaudit.measure.repairs import Repair, repair_for
 from cvaudit.measure.strongest import question_columns
@@ -132,11 +131,9 @@ class _Workshop:
             if at not in places or self._still_crosses(each, run)
         ]
         effect = effect_between(written, run, "without the leaks")
-        estimate = without_guarantee(
-            replace(run.estimate(), name="repaired"),
-            "Nothing is guaranteed, as the repaired analysis was not itself audited.",
-        )
-        return (run, variant), all_repaired(effect, estimate, self.unrepaired)
+        caveats = [self.repairs[at].caveat for at in places]
+        repaired = all_repaired(effect, as_repaired(run.estimate()), self.unrepaired, caveats)
+        return (run, variant), repaired
 
     def measured(self, at: int, finding: Finding) -> Finding:
         if at not in self.repairs:
@@ -145,7 +142,9 @@ class _Workshop:
             run, _ = self._run((at,))
         except NotApplicable as why:
             return unmeasured(finding, str(why))
-        return replace(finding, effect=effect_between(self.audited.run, run, self.repairs[at].how))
+        how, _, caveat = self.repairs[at]
+        effect = effect_between(self.audited.run, run, how)
+        return replace(finding, effect=with_caveats(effect, [caveat]))
 
     def mistakes(self, sound: Run, variant: Variant, claimed: float) -> list[Attempt]:
         """Give the analysis as written, if it leaks, and further mistakes if it falls short."""

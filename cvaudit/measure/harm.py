@@ -4,12 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from cvaudit.bounds import without_guarantee
 from cvaudit.records import Effect, Estimate, Finding, Metric
 from cvaudit.records.finding import EffectSize
 from cvaudit.records.measurement import Repaired
 from cvaudit.wording import listed
 
 SMALL = 0.01
+NOT_LAGGED = (
+    "What looks ahead was dropped, not lagged, so that score is a bound: a lagged column may win "
+    "some of the difference back."
+)
 _ZERO = 1e-12
 
 
@@ -52,6 +57,14 @@ def unmeasured(finding: Finding, reason: str) -> Finding:
     return replace(finding, message=message, effect=None)
 
 
+def with_caveats(effect: Effect, caveats: Iterable[str]) -> Effect:
+    return replace(effect, statement=_joined(effect.statement, *caveats))
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, dict.fromkeys(sentences)))
+
+
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings by harm, keeping their order where it ties.
 
@@ -69,14 +82,12 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=harm)
 
 
-def all_repaired(effect: Effect, estimate: Estimate, unrepaired: Sequence[str] = ()) -> Repaired:
+def all_repaired(
+    effect: Effect, estimate: Estimate, unrepaired: Sequence[str] = (), caveats: Sequence[str] = ()
+) -> Repaired:
     """Sum up the score with all repaired. `unrepaired` has the kinds of the leaks still in it."""
     metric, kinds = estimate.metric, tuple(dict.fromkeys(unrepaired))
-    ends = sorted(map(metric.spoken, (estimate.low, estimate.high)))
-    # The decimals follow the interval that is shown.
-    shown = replace(effect, low=estimate.low, high=estimate.high)
-    scores = map(metric.spoken, (effect.reported, estimate.value))
-    reported, value, low, high = rounded(shown, *scores, *ends)
+    reported, value, low, high = before_and_after(effect, estimate)
     which = "the leaks that could be repaired" if kinds else "the leaks"
     headline = (
         f"{label_of(metric)}: reported {reported}, without {which} {value} ({low} to {high})."
@@ -84,7 +95,28 @@ def all_repaired(effect: Effect, estimate: Estimate, unrepaired: Sequence[str] =
     if kinds:
         headline += f" Still in that score: {listed(kinds)}."
         effect = judged(effect, metric, f"without {which}")
-    return Repaired(estimate=estimate, effect=effect, unrepaired=kinds, headline=headline)
+    return Repaired(
+        estimate=estimate,
+        effect=with_caveats(effect, caveats),
+        unrepaired=kinds,
+        headline=_joined(headline, *caveats),
+    )
+
+
+def as_repaired(estimate: Estimate) -> Estimate:
+    return without_guarantee(
+        replace(estimate, name="repaired"),
+        "Nothing is guaranteed, as the repaired analysis was not itself audited.",
+    )
+
+
+def before_and_after(effect: Effect, estimate: Estimate) -> list[str]:
+    """Write the reported score, the repaired one, and the ends of the latter's interval."""
+    spoken = estimate.metric.spoken
+    ends = sorted(map(spoken, (estimate.low, estimate.high)))
+    # The decimals follow the interval that is shown.
+    shown = replace(effect, low=estimate.low, high=estimate.high)
+    return rounded(shown, spoken(effect.reported), spoken(estimate.value), *ends)
 
 
 def label_of(metric: Metric) -> str:

@@ -15,6 +15,7 @@ from cvaudit.diagnostics.refits import fold_count
 from cvaudit.engine.anatomy import join, own_params, parts, steps_of
 from cvaudit.errors import NotApplicable
 from cvaudit.measure import steps
+from cvaudit.measure.harm import NOT_LAGGED
 from cvaudit.measure.tables import Edit
 from cvaudit.measure.variant import Variant, in_callers_rows
 from cvaudit.records import Array, Evidence, Finding, HiddenSplit, Split
@@ -25,6 +26,7 @@ class Repair(NamedTuple):
 
     how: str
     apply: Callable[[Variant], Variant]
+    caveat: str = ""
 
 
 def repair_for(finding: Finding, evidence: Evidence) -> Repair:
@@ -36,7 +38,11 @@ def repair_for(finding: Finding, evidence: Evidence) -> Repair:
         return Repair(f"when {how}", partial(_resplit, finding, evidence))
     if remedy == "drop-columns" and finding.columns:
         dropped = positions_of(finding.columns, evidence)
-        return Repair(f"without {them}", lambda v: replace(v, dropped=v.dropped.union(dropped)))
+        return Repair(
+            f"without {them}",
+            lambda v: replace(v, dropped=v.dropped.union(dropped)),
+            NOT_LAGGED if finding.kind == "temporal" else "",
+        )
     if remedy in ("drop-copies", "resample"):
         keeps = remedy == "resample"
         trim = partial(_without_copies, finding.marked()["sources"], keeps)

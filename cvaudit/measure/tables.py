@@ -106,8 +106,9 @@ def _blanked(part: Any, whole: Any, blanks: Mapping[int, int]) -> Any:
     if not blanks:
         return part
     if sparse.issparse(part):
-        part.data[np.isin(part.indices, list(blanks))] = 0
-        return part
+        matrix: Any = part
+        matrix.data[np.isin(matrix.indices, list(blanks))] = 0
+        return matrix
     sources = {at: np.full(count_rows(part), row) for at, row in blanks.items()}
     if isinstance(part, pd.DataFrame):
         for at, rows in sources.items():

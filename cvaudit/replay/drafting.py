@@ -39,7 +39,7 @@ class Drafter:
         call: Any = op.site.node
         # A module may offer a class's method under another name, as it does `smf.ols`.
         is_method = op.receiver is not None and not (isinstance(op.receiver, type) and op.function)
-        own = self._operands(op)
+        own = self.operands(op)
         first = op.receiver if is_method else op.function
         head = own.encode(first, getattr(call.func, "value", None) if is_method else None)
         if op.name in FRESH_FITS and is_method and not _is_warm(first):
@@ -72,7 +72,7 @@ class Drafter:
             return self.of_call(op) if op.library else None
         if kind == "loop" or type(op.result).__name__ in INDEXERS:
             return None
-        own, written = self._operands(op), _expressions(op.site)
+        own, written = self.operands(op), _expressions(op.site)
         if kind == "comprehension":
             is_learned = op.given is not None and op.given.rows is None and op.given.influences
             if not (is_learned and type(op.result) in (list, set, dict) and is_plain(op.result)):
@@ -100,7 +100,7 @@ class Drafter:
         node = Node(0, op.site.line, kind, name, encoded, {})
         return Draft(node, own, [(first, encoded[0])] if is_changed else [])
 
-    def _operands(self, op: Operation) -> Operands:
+    def operands(self, op: Operation) -> Operands:
         return Operands(op, self.tape, self.scribe.known, lambda call: changed_by(call) is not None)
 
     def _grows_by_numbers(self, op: Operation) -> bool:

@@ -8,10 +8,11 @@ import numpy as np
 
 from cvaudit.errors import NotApplicable
 from cvaudit.replay.graph import Graph
-from cvaudit.replay.orders import Order
+from cvaudit.replay.orders import Lag, Order
 from cvaudit.replay.tape import Formula, Node, Ref, downstream, refs_in
+from cvaudit.rewrite import Site
 from cvaudit.trace import Data, Step, same_rows
-from cvaudit.trace.lineage import RowStep
+from cvaudit.trace.lineage import Lineage, RowStep
 
 _COUNTS = {"len", "shape", "size", "count", "height", "value_counts"}
 
@@ -112,6 +113,52 @@ def mark_draws(graph: Graph, order: Order, steps: Collection[RowStep]) -> None:
             is_taken = np.isin(after.ids, before.ids).all() and not same_rows(before.ids, after.ids)
             if node.name == "fit_resample" or (is_taken and ref not in order.cuts):
                 order.draws.add(node.number)
+
+
+def mark_lagged(graph: Graph, order: Order, name: str, feature: Lineage, periods: int) -> None:
+    """Lag a feature where the program last writes it into a frame."""
+    nodes, sites = [graph.tape.nodes[number] for number in order.nodes], _windows_in(feature)
+    by_name: dict[str, list[Node]] = {}
+    for node in nodes:
+        for key, column in _columns_written(graph, node):
+            if _windows_in(column) == sites and _reads(column) == _reads(feature):
+                by_name.setdefault(key, []).append(node)
+    # The model may have been given an array, which has lost the name.
+    name = next(iter(by_name)) if len(by_name) == 1 else name
+
+    def slides(node: Node) -> bool:
+        made = graph.steps_in(each.ref for each in node.outputs) - graph.steps_in(node.inputs)
+        return any(step.kind == "window" and step.site in sites for step in made)
+
+    writes = by_name.get(name, [])
+    numbers = {node.number for node in writes}
+    last = [node for node in writes if len(downstream(nodes, [node.number]) & numbers) == 1]
+    ids = [rows.ids for node in last if (rows := graph.rows(node.outputs[0].ref))]
+    if not ids or not np.isin(np.union1d(order.train, order.test), np.concatenate(ids)).all():
+        raise NotApplicable("no statement writes the whole column")
+    windows = [node for node in nodes if slides(node)]
+    if not windows or any(node.keywords.get("freq") for node in windows):
+        raise NotApplicable("its window does not count in rows")
+    for node in last:
+        lag = Lag(name, periods, [each.number for each in windows])
+        order.lagged.setdefault(node.number, []).append(lag)
+
+
+def _columns_written(graph: Graph, node: Node) -> Iterator[tuple[str, Lineage]]:
+    is_stored = node.kind == "store" and not node.name and type(node.operands[1]) is str
+    names = node.operands[1:2] if is_stored else node.keywords if node.name == "assign" else ()
+    for name in names:
+        if (data := graph.data(node.outputs[0].ref)).names is not None:
+            yield name, data.named([name])[0]
+
+
+def _windows_in(column: Lineage) -> set[Site]:
+    return {each.step.site for each in column.influences if each.step.kind == "window"}
+
+
+def _reads(column: Lineage) -> set[tuple[object, int]]:
+    """Training and evaluation rows may come from two files, with the same columns."""
+    return {(origin.column, origin.reach) for origin in column.origins}
 
 
 def mark_dropped(graph: Graph, order: Order, culprits: Callable[[Data], list[int] | None]) -> None:

@@ -19,6 +19,14 @@ class Rows(NamedTuple):
     axis: int = 0
 
 
+class Lag(NamedTuple):
+    """Move a column back by `periods` rows, in the order and groups of the nodes in `windows`."""
+
+    column: str
+    periods: int
+    windows: list[int]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Target:
     """The node that gives a score.
@@ -68,6 +76,8 @@ class Order:
         The nodes that resample or filter rows, and that must let evaluation rows through.
     dropped
         For a node, the positions of the columns that each of its inputs loses.
+    lagged
+        For a node that writes columns into a frame, those that are then lagged.
     """
 
     target: Target
@@ -84,6 +94,7 @@ class Order:
     learners: dict[int, int | None] = field(default_factory=dict)
     draws: set[int] = field(default_factory=set)
     dropped: dict[int, dict[Ref, list[int]]] = field(default_factory=dict)
+    lagged: dict[int, list[Lag]] = field(default_factory=dict)
 
 
 class Scored(NamedTuple):

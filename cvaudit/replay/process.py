@@ -29,14 +29,14 @@ class Worker(ExitStack):
 
     def __init__(self, graph: Graph, budget: Budget) -> None:
         super().__init__()
-        self._graph, self._budget = graph, budget
+        self.graph, self.budget = graph, budget
         self._process: subprocess.Popen[bytes] | None = None
         self._courier = self.enter_context(ThreadPoolExecutor(1))
         self._sent_nodes: set[int] = set()
         self._sent_values: set[Ref] = set()
 
     def load(self, nodes: Iterable[Node]) -> None:
-        graph = self._graph
+        graph = self.graph
         new = [node for node in nodes if node.number not in self._sent_nodes]
         refs = {ref for node in new for ref in (*node.inputs, *(e.ref for e in node.outputs))}
         refs -= self._sent_values
@@ -50,12 +50,12 @@ class Worker(ExitStack):
 
     def ask(self, task: Callable[..., Answer], *arguments: Any) -> Answer:
         """Run `task(machine, *arguments)` in the worker. Raises NotApplicable if it fails."""
-        self._budget.require(0)
+        self.budget.require(0)
         process = self._process or self._start()
         exchange = self._courier.submit(_exchange, process, (task, arguments))
         # A blocking read would be deaf to Ctrl-C, whose handler polars and others replace.
         while not wait([exchange], _POLL_SECONDS).done:
-            self._budget.require(0)
+            self.budget.require(0)
         try:
             answer: Answer = exchange.result()
         except (OSError, EOFError, pickle.UnpicklingError):

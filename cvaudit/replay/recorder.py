@@ -17,6 +17,7 @@ from cvaudit.trace.tracer import Tracer
 from cvaudit.wording import cause_of
 
 MOST_NODES = 100_000
+_OWN_CALLS = ("audit", "nested_cv")
 
 
 class _Aside(NamedTuple):
@@ -57,7 +58,9 @@ class Recorder:
             try:
                 if note is None and (op.concerned or self._drafter.is_on_tape(site, operands)):
                     draft = self._drafter.afterwards(op, operands)
-                if draft is not None and (op.concerned or self._has_history(draft)):
+                if op.library == "cvaudit" and op.name in _OWN_CALLS and op.receiver is None:
+                    self._note_own_call(op, count)
+                elif draft is not None and (op.concerned or self._has_history(draft)):
                     ref = self.scribe.finish(op, draft)
                     self.scribe.note_scores(op, draft.node, count)
                 elif draft is not None:
@@ -85,6 +88,18 @@ class Recorder:
             except Exception as error:
                 self._missed(op, error)
         return _Aside(op) if is_own else op
+
+    def _note_own_call(self, op: Operation, count: int) -> None:
+        if len(self.tracer.scores) > count:
+            # The program has loaded the engine by now, and others should not pay for that.
+            from cvaudit.replay.own_calls import node_of
+
+            operands = self._drafter.operands(op)
+            draft = Draft(node_of(op, operands), operands, [])
+            # The replay gives only scores, so it cannot stand for the result that the program has.
+            self.scribe.finish(op, draft, has_result=False)
+            self.scribe.output(draft.node, None)
+            self.scribe.note_scores(op, draft.node, count)
 
     def _is_recording(self) -> bool:
         tape = self.tape

@@ -10,12 +10,11 @@ import numpy as np
 
 from cvaudit.errors import NotApplicable
 from cvaudit.replay import moving, refitting
+from cvaudit.replay.lagging import lag_columns
 from cvaudit.replay.machine import Call, Machine
 from cvaudit.replay.orders import FOREIGN, Order
 from cvaudit.replay.state import State
-from cvaudit.replay.tables import (
-    is_polars,
-)
+from cvaudit.replay.tables import is_polars
 from cvaudit.replay.tape import Node, Ref
 from cvaudit.trace import shape_of
 
@@ -30,7 +29,8 @@ class Rerun(State):
         """Redo all that leads to the target. `afresh` refits the models with new random seeds."""
         order = self.order
         refits = afresh or order.is_redrawn or order.separates
-        marked = {*order.learners, *order.draws, *order.dropped, *(order.fits if refits else ())}
+        marked = {*order.learners, *order.draws, *order.dropped, *order.lagged}
+        marked |= order.fits if refits else set()
         for node in map(self.machine.nodes.__getitem__, order.nodes):
             refs = [each.ref for each in node.outputs]
             if node.number in order.foreign:
@@ -49,6 +49,8 @@ class Rerun(State):
                     self.keep(node, self.call(node), folds(self, node))
                 else:
                     self._redo(replace(node, random_state=None) if afresh else node)
+                if node.number in order.lagged:
+                    lag_columns(self, node, order.lagged[node.number])
 
     def _redo(self, node: Node) -> None:
         order, is_moved = self.order, any(ref in self.moved for ref in node.inputs)

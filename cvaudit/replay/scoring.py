@@ -29,8 +29,13 @@ def repaired(machine: Machine, orders: Sequence[Order], afresh: bool = False) ->
     return [_scored(_rerun(machine, order, afresh), afresh) for order in orders]
 
 
-def nested(machine: Machine, orders: Sequence[Order], rivals: Sequence[Target]) -> list[Scored]:
-    """Score each split with the candidate that the same choice makes on its training rows."""
+def nested(
+    machine: Machine, orders: Sequence[Order], rivals: Sequence[Target], sign: int
+) -> list[Scored]:
+    """Score each split with the candidate that the same choice makes on its training rows.
+
+    `sign` is -1 where lower scores are better.
+    """
     from sklearn.base import clone
     from sklearn.metrics import check_scoring
 
@@ -59,7 +64,7 @@ def nested(machine: Machine, orders: Sequence[Order], rivals: Sequence[Target]) 
             found.append(Scored(ids[test], scorer(winner, taken(X, test), taken(y, test))))
         else:
             means = [
-                np.mean(_folds_in(call.perform(), machine, rival))
+                sign * np.mean(_folds_in(call.perform(), machine, rival))
                 for call, rival in zip(calls, rivals, strict=True)
             ]
             best = rivals[int(np.nanargmax(means))]

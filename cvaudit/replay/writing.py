@@ -43,7 +43,7 @@ class Scribe:
         self._saved: dict[str, tuple[Ref, tuple[Any, ...]]] = {}
         self._counted: set[int] = set()
 
-    def finish(self, op: Operation, draft: Draft) -> Ref | None:
+    def finish(self, op: Operation, draft: Draft, *, has_result: bool = True) -> Ref | None:
         node, control = draft.node, self.tracer.control
         for value, ref in draft.operands.arrays:
             # An array gets its rows only once the tracer has seen it used.
@@ -69,7 +69,7 @@ class Scribe:
             if node.name in FRESH_FITS:
                 self.unfitted[new] = old
             self._write_through(op, value, new)
-        if result is None and op.result is not None:
+        if has_result and result is None and op.result is not None:
             result = self.output(node, op.result)
             self.tape.values[result].data = self.tape.values[result].data or bare(op.given)
             for path, part in _parts(op.result):

@@ -114,11 +114,12 @@ def _entry(
     if first.is_cross_validated:
         if first.fold_values is not None:
             metric = entry.metric = metrics.metric_named(first.metric, first.options)
+            sign = sign_of(first)
             folds = zip(first.trials, first.fold_values, trained, strict=False)
             entry.held_out = [
-                metrics.of_fold(metric, v, layout.positions(t.rows), n) for t, v, n in folds
+                metrics.of_fold(metric, sign * v, layout.positions(t.rows), n) for t, v, n in folds
             ]
-            entry.value = first.values[0]
+            entry.value = sign * first.values[0]
         return entry
     readings = [metrics.reading_of(s, layout.positions(s.rows), trained[0]) for s in scores]
     if readings[0] is not None:
@@ -133,6 +134,12 @@ def _entry(
                 _part(pooled, t.positions, n) for t, n in zip(first.trials, trained, strict=True)
             ]
     return entry
+
+
+def sign_of(score: Score) -> int:
+    """Give -1 where a scorer turns its metric upside down, as `make_scorer` does a loss."""
+    usual = -1 if metrics.metric_named(score.metric, score.options).negated else 1
+    return 1 if score.options.get("sign", usual) == usual else -1
 
 
 def _part(pooled: HeldOut, positions: Array, n_train: int) -> HeldOut:

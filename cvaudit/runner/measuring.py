@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cvaudit.errors import NotApplicable
 from cvaudit.measure.budget import Budget
-from cvaudit.measure.harm import all_repaired, ranked, unmeasured
+from cvaudit.measure.harm import all_repaired, before_and_after, ranked, unmeasured, with_caveats
 from cvaudit.measure.variant import attempt
 from cvaudit.records import Finding
 from cvaudit.records.measurement import Measurement, Repaired
@@ -22,9 +22,16 @@ from cvaudit.runner.findings import Examined, Findings
 from cvaudit.runner.measuring_choices import KINDS, Chosen
 from cvaudit.runner.measuring_repairs import Repairs
 from cvaudit.runner.measuring_scores import Measured, Replayed
+from cvaudit.wording import listed
 
 Result = TypeVar("Result")
 _MOST_TRIES = 3
+_MOST_OTHER_METRICS = 5
+# Each of these sums a model up. Others, such as recall or the largest error, show one side of it.
+_MAIN_METRICS = (
+    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "matthews_corrcoef",
+    "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error",
+)  # fmt: skip
 
 
 def measure_run(
@@ -37,40 +44,42 @@ def measure_run(
     budget, graph = Budget.after(seconds), Graph(tape, found.board.sets.sources.resolve)
     leaks = [each for each in findings if each.severity != "info"]
     with Worker(graph, budget) as worker:
-        workshop = _Workshop(found, entries, graph, worker, budget)
-        repaired = workshop.repair_all(leaks)
+        workshop = _Workshop(found, entries, worker)
+        lead = workshop.repair_all(leaks)
         measured = [
             each if each.severity == "info" else workshop.measured(each) for each in findings
         ]
-    # The marks hold on to the user's table, which a report must not.
-    return ranked(replace(each, marks=None) for each in measured), Measurement(repaired=repaired)
+        repaired = lead and workshop.summary(*lead)
+    return ranked(measured), Measurement(repaired=repaired)
 
 
 class _Workshop:
     """Replays a run's scores, each combination of repairs once."""
 
-    def __init__(
-        self, found: Findings, entries: list[Entry], graph: Graph, worker: Worker, budget: Budget
-    ) -> None:
-        self.found, self.graph, self.worker, self.budget = found, graph, worker, budget
+    def __init__(self, found: Findings, entries: list[Entry], worker: Worker) -> None:
+        self.found, self.worker = found, worker
         self.entries = [each for each in entries if each.examined and each.metric and each.held_out]
         self._results: dict[Any, Any] = {}
+        self._families: dict[Any, list[Entry]] = {}
+        for entry in self.entries:
+            self._families.setdefault(_family(entry), []).append(entry)
 
     def measured(self, finding: Finding) -> Finding:
         reasons = []
         for entry in self._flattered_by(finding):
             try:
-                return replace(finding, effect=self._without(entry, [finding]).effect)
+                effect, _, caveats = self._without(entry, [finding])
+                return replace(finding, effect=with_caveats(effect, caveats))
             except NotApplicable as why:
                 reasons.append(str(why))
         if not any(_own(finding, each) for each in self.found.examined):
             return unmeasured(finding, "the predictions of earlier looks are not kept")
         return unmeasured(finding, [*reasons, "no score that it touches could be read"][0])
 
-    def repair_all(self, leaks: list[Finding]) -> Repaired | None:
-        """Take out of the last final score as many of its leaks as can be."""
+    def repair_all(self, leaks: list[Finding]) -> tuple[Entry, list[Finding], list[str]] | None:
+        """Give the last final score, the leaks that can be taken out, and the kinds of the rest."""
         scores = [entry for each in leaks for entry in self._flattered_by(each)]
-        scores.sort(key=lambda e: (e.validation.standing == "final", *_preference(e)), reverse=True)
+        scores.sort(key=lambda e: (e.validation.standing == "final", *self._rank(e)), reverse=True)
         for entry in list(dict.fromkeys(scores))[:_MOST_TRIES]:
             inside = [each for each in leaks if _own(each, entry.examined)]
             inside.sort(key=lambda each: each.kind in KINDS)
@@ -78,14 +87,39 @@ class _Workshop:
             for each in inside if not chosen else ():
                 chosen += [each] if self._works(entry, [*chosen, each]) else []
             if chosen:
-                left = [each.kind for each in inside if each not in chosen]
-                return all_repaired(*self._without(entry, chosen), left)
+                return entry, chosen, [each.kind for each in inside if each not in chosen]
         return None
+
+    def summary(self, lead: Entry, leaks: list[Finding], unrepaired: list[str]) -> Repaired:
+        """Sum up a score without these leaks, and then the same model's other metrics."""
+        effect, estimate, caveats = self._without(lead, leaks)
+        others = {
+            each.metric: each
+            for each in self._families[_family(lead)]
+            if each.metric and each.metric != lead.metric and not each.is_stand_in
+        }
+        figures, skipped = list[str](), []
+        for metric, entry in others.items():
+            if len(figures) < _MOST_OTHER_METRICS and self._works(entry, leaks):
+                before, after, *_ = before_and_after(*self._without(entry, leaks)[:2])
+                figures.append(f"{metric.label} {before} becomes {after}")
+            else:
+                skipped.append(metric.label)
+        repaired = all_repaired(effect, estimate, unrepaired, caveats)
+        headline = repaired.headline + (f" Likewise {listed(figures)}." if figures else "")
+        headline += f" Not measured: {listed(skipped)}." if skipped else ""
+        return replace(repaired, headline=headline)
+
+    def _rank(self, entry: Entry) -> tuple[bool, int, bool, int]:
+        """People quote the model that they scored last, by a metric that sums it up."""
+        latest = self._families[_family(entry)][-1].scores[-1].order
+        is_main = entry.metric is not None and entry.metric.name.startswith(_MAIN_METRICS)
+        return not entry.is_stand_in, latest, is_main, entry.scores[-1].order
 
     def _flattered_by(self, finding: Finding) -> list[Entry]:
         """Give the scores that a leak touches, the likeliest to be quoted first."""
         found: dict[Any, Entry] = {}
-        for entry in sorted(self.entries, key=_preference):
+        for entry in sorted(self.entries, key=self._rank):
             if _own(finding, entry.examined):
                 key = entry.validation, entry.metric
                 # Of candidates that were set against each other, people quote the best.
@@ -94,7 +128,7 @@ class _Workshop:
                 )
                 if not is_rival or entry.value >= found[key].value:
                     found[key] = entry
-        return sorted(found.values(), key=_preference, reverse=True)[:_MOST_TRIES]
+        return sorted(found.values(), key=self._rank, reverse=True)[:_MOST_TRIES]
 
     def _works(self, entry: Entry, findings: list[Finding]) -> bool:
         with suppress(NotApplicable):
@@ -102,32 +136,40 @@ class _Workshop:
         return False
 
     def _without(self, entry: Entry, findings: list[Finding]) -> Measured:
-        key = entry, *((each.kind, each.location) for each in findings)
-        return self._once(key, partial(self._repaired, entry, findings))
+        """Lag the columns that look ahead, where each such repair works alone, or drop them."""
 
-    def _repaired(self, entry: Entry, findings: list[Finding]) -> Measured:
+        def repaired(some: list[Finding], lags: bool) -> Measured:
+            key = entry, lags, *((each.kind, each.location) for each in some)
+            return self._once(key, partial(self._repaired, entry, some, lags))
+
+        if ahead := [each for each in findings if each.kind == "temporal" and each.columns]:
+            with suppress(NotApplicable):
+                for each in ahead:
+                    repaired([each], True)
+                return repaired(findings, True)
+        return repaired(findings, False)
+
+    def _repaired(self, entry: Entry, findings: list[Finding], lags: bool) -> Measured:
         assert entry.examined is not None
         own = [each for finding in findings for each in _own(finding, entry.examined)[:1]]
-        known = Repairs(entry.examined, self.graph, self.found.board.sets)
-        repairs = [known.of(each) for each in own if each.kind not in KINDS]
+        known = Repairs(entry.examined, self.worker.graph, self.found.board.sets)
+        repairs = [known.of(each, lags=lags) for each in own if each.kind not in KINDS]
+        replayed = partial(self._once, entry, partial(Replayed, entry, self.worker))
         choices = [
-            Chosen(each, entry, self.found, self.graph) for each in own if each.kind in KINDS
+            Chosen(each, entry, self.found, self.worker, replayed)
+            for each in own
+            if each.kind in KINDS
         ]
         if len(choices) > 1 or sum(e.groups is not None or e.time is not None for e in repairs) > 1:
             raise NotApplicable("the repairs cannot be combined")
         how = repairs[0].how if len(own) == 1 and repairs else "without the leaks"
-        replayed = partial(
-            self._once, entry, lambda: Replayed(entry, self.graph, self.worker, self.budget)
-        )
         if not choices:
             return replayed().measured(repairs, how)
         with suppress(NotApplicable), attempt():
-            if rivals := choices[0].rivals():
-                how = how if repairs else "with the choice nested in each split"
-                return replayed().measured(repairs, how, rivals)
+            return choices[0].nested(repairs, how)
         if repairs:
             raise NotApplicable("the repairs cannot be combined")
-        return choices[0].approximated(replayed, self.worker, self.budget)
+        return choices[0].approximated()
 
     def _once(self, key: Any, work: Callable[[], Result]) -> Result:
         if key not in self._results:
@@ -152,5 +194,12 @@ def _own(finding: Finding, examined: Examined | None) -> list[Finding]:
     ]
 
 
-def _preference(entry: Entry) -> tuple[bool, int]:
-    return not entry.is_stand_in, entry.scores[-1].order
+def _family(entry: Entry) -> Any:
+    """Equal for the scores of one model, on the same splits and with the same leaks."""
+    assert entry.examined is not None
+    model, findings = entry.scores[-1].trials[0].model, entry.examined.examination.findings
+    return (
+        (model.name, model.settings, model.features.whole, model.label),
+        frozenset((each.train, each.test) for each in entry.validation.splits),
+        frozenset((each.kind, each.location) for each in findings if each.severity != "info"),
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,30 +11,45 @@ import numpy as np
 from cvaudit import bounds
 from cvaudit.errors import NotApplicable
 from cvaudit.measure import optimism
-from cvaudit.measure.budget import Budget
 from cvaudit.measure.harm import judged
 from cvaudit.records import Array, Effect, Finding, HeldOut, Metric
 from cvaudit.replay import scoring
-from cvaudit.replay.graph import Graph
 from cvaudit.replay.orders import Scored, Target
 from cvaudit.replay.process import Worker
 from cvaudit.runner import metrics
-from cvaudit.runner.estimates import Entry
+from cvaudit.runner.estimates import Entry, sign_of
 from cvaudit.runner.findings import Findings
+from cvaudit.runner.measuring_repairs import Repair
 from cvaudit.runner.measuring_scores import Measured, Replayed, held_out_of
 from cvaudit.runner.places import location
 from cvaudit.trace import Score, same_rows
 
 KINDS = ("test-reuse", "tuning-bias")
 _THRESHOLDS = 99
+# These calls propose each candidate from the scores so far, Optuna after ten random ones.
+_ADAPTIVE = re.compile(
+    r"optimize|tell|fmin\w*|\w*minimize\w*|differential_evolution|dual_annealing"
+)
+_BLIND_TRIALS = 10
+_UNDERSTATED = (
+    "The search aimed its later trials at these rows, so the score on new rows may be worse still."
+)
 
 
 class Chosen:
     """The choice behind a finding, and the score of `entry` that it flatters."""
 
-    def __init__(self, finding: Finding, entry: Entry, found: Findings, graph: Graph) -> None:
+    def __init__(
+        self,
+        finding: Finding,
+        entry: Entry,
+        found: Findings,
+        worker: Worker,
+        replayed: Callable[[], Replayed],
+    ) -> None:
         assert entry.metric is not None
-        self.entry, self.metric, self.graph, self.board = entry, entry.metric, graph, found.board
+        self.entry, self.metric, self.board = entry, entry.metric, found.board
+        self.worker, self.graph, self.replayed = worker, worker.graph, replayed
         steerings = [
             each
             for each in found.steerings
@@ -43,9 +59,10 @@ class Chosen:
         if not steerings:
             raise NotApplicable("no other rows are at hand to fit the adjustment on")
         self.what, self.scores = steerings[-1].choice.what, steerings[-1].scores
+        self.caveats = [_UNDERSTATED] if _ADAPTIVE.fullmatch(steerings[-1].choice.site.name) else []
         self.risk = entry.layout.design.risk
 
-    def rivals(self) -> list[Target]:
+    def _rivals(self) -> list[Target]:
         """Give the calls that can make the choice again inside each split, if there are any."""
         own = self.entry.scores[-1]
         if not all(each.is_cross_validated for each in (own, *self.scores)):
@@ -59,23 +76,17 @@ class Chosen:
         is_alike = all(each.metric == own.metric for each in self.scores)
         return targets if is_alike and {each.how for each in (outer, *targets)} == {"folds"} else []
 
-    def approximated(
-        self, replayed: Callable[[], Replayed], worker: Worker, budget: Budget
-    ) -> Measured:
+    def nested(self, repairs: list[Repair], how: str) -> Measured:
+        """Make the choice again inside each split, among the same candidates."""
+        if not (rivals := self._rivals()):
+            raise NotApplicable("the choice cannot be made again")
+        how = how if repairs else "with the choice nested in each split"
+        effect, estimate, caveats = self.replayed().measured(repairs, how, rivals)
+        return Measured(self._judged(effect, how), estimate, [*caveats, *self.caveats])
+
+    def approximated(self) -> Measured:
         """Estimate the winner's optimism from what was recorded."""
-        first = self.scores[0]
-        if first.is_cross_validated:
-            metric = metrics.metric_named(first.metric, first.options)
-            effect = optimism.of_folds(self._fold_scores(), self._ratio(), self.risk)
-        elif self.what == "stopping round" or first.metric.endswith("curve"):
-            candidates = (
-                self._rounds(replayed(), worker)
-                if self.what == "stopping round"
-                else self._cutoffs()
-            )
-            metric, effect = self.metric, optimism.of_predictions(candidates, self.risk, budget)
-        else:
-            metric, effect = self._among_scores(worker, budget)
+        metric, effect = self._optimism(self.scores)
         if metric != self.metric:
             raise NotApplicable(f"the choice went by {metric.label}, and the score is another")
         gap = effect.reported - effect.repaired
@@ -84,7 +95,7 @@ class Chosen:
             effect.reported if len(self.entry.scores) == len(self.scores) > 1 else self.entry.value
         )
         effect = replace(effect, reported=reported, repaired=reported - gap)
-        effect = judged(effect, metric, "less the winner's optimism, which is approximate")
+        effect = self._judged(effect, "less the winner's optimism, which is approximate")
         own = self.entry.estimate
         if own is None:
             raise NotApplicable("the score has no estimate")
@@ -93,25 +104,50 @@ class Chosen:
             own, value=own.value - gap, low=own.low - gap, high=own.high - gap, alternatives=()
         )
         reason = "The winner's optimism is only estimated."
-        return Measured(effect, bounds.without_guarantee(replace(shifted, name="repaired"), reason))
+        estimate = bounds.without_guarantee(replace(shifted, name="repaired"), reason)
+        return Measured(effect, estimate, self.caveats)
+
+    def _judged(self, effect: Effect, how: str) -> Effect:
+        """At worst, all that an adaptive search gained over its blind trials was luck."""
+        if self.caveats and len(self.scores) > _BLIND_TRIALS:
+            blind = self._optimism(self.scores[:_BLIND_TRIALS])[1]
+            worst = effect.reported - blind.reported + blind.high
+            effect = replace(effect, high=max(effect.high, worst))
+        return judged(effect, self.metric, how)
+
+    def _optimism(self, scores: list[Score]) -> tuple[Metric, Effect]:
+        first = scores[0]
+        if first.is_cross_validated:
+            effect = optimism.of_folds(self._fold_scores(scores), self._ratio(), self.risk)
+            return metrics.metric_named(first.metric, first.options), effect
+        if self.what == "stopping round":
+            candidates = self._rounds(self.replayed())
+        elif first.metric.endswith("curve"):
+            candidates = self._cutoffs()
+        else:
+            return self._among_scores(scores)
+        return self.metric, optimism.of_predictions(candidates, self.risk, self.worker.budget)
 
     def _ratio(self) -> float:
         outcome = self.board.outcomes[self.scores[0]][0]
         return len(outcome.test) / max(1, len(outcome.train or ()))
 
-    def _fold_scores(self) -> Array:
+    def _fold_scores(self, scores: list[Score]) -> Array:
         recorded = self.graph.tape.fold_scores
-        parts = [recorded.get(each, [each.fold_values or []]) for each in self.scores]
+        parts = [recorded.get(each, [each.fold_values or []]) for each in scores]
         rows = [row for part in parts for row in part]
         if len(rows) < 2 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
             raise NotApplicable("the candidates' scores on each split were not recorded")
-        return np.array(rows, float)
+        sign = sign_of(self.scores[0])
+        if sign < 0 and self.scores[0] in recorded:
+            raise NotApplicable("the search's scorer has the wrong sign, so it chose the worst")
+        return np.asarray(sign * np.array(rows, float))
 
-    def _among_scores(self, worker: Worker, budget: Budget) -> tuple[Metric, Effect]:
+    def _among_scores(self, scores: list[Score]) -> tuple[Metric, Effect]:
         by_rows: dict[object, list[tuple[Score, HeldOut]]] = {}
         metric = None
-        for score in self.scores[::-1]:
-            budget.require(0)
+        for score in scores[::-1]:
+            self.worker.budget.require(0)
             reading = metrics.reading_of(score, np.arange(len(score.rows)), 0)
             if reading is not None and reading.metric == (metric := metric or reading.metric):
                 by_rows.setdefault(self.board.tested(score), []).append((score, reading.held_out))
@@ -126,22 +162,21 @@ class Chosen:
         if not all(same_rows(score.rows, pairs[0][0].rows) for score, _ in pairs):
             raise NotApplicable("the candidates were not all scored alike")
         candidates = [
-            own if own.rescore else self._repredicted(score, own, metric, worker)
-            for score, own in pairs
+            own if own.rescore else self._repredicted(score, own, metric) for score, own in pairs
         ]
-        return metric, optimism.of_predictions(candidates, self.risk, budget)
+        return metric, optimism.of_predictions(candidates, self.risk, self.worker.budget)
 
-    def _repredicted(self, score: Score, own: HeldOut, metric: Metric, worker: Worker) -> HeldOut:
+    def _repredicted(self, score: Score, own: HeldOut, metric: Metric) -> HeldOut:
         """Replay a candidate whose predictions the program never saw, as with `.score`."""
         target = self.graph.target(score)
-        worker.load(self.graph.tape.slice_of([target.node]))
-        [[answer]] = worker.ask(scoring.as_written, [target])
+        self.worker.load(self.graph.tape.slice_of([target.node]))
+        [[answer]] = self.worker.ask(scoring.as_written, [target])
         again = held_out_of(score, metric, answer, own.rows, 0)
         if again.rescore is None or not np.isclose(again.score, own.score):
             raise NotApplicable("replaying the candidates does not give their predictions")
         return again
 
-    def _rounds(self, replayed: Replayed, worker: Worker) -> list[HeldOut]:
+    def _rounds(self, replayed: Replayed) -> list[HeldOut]:
         order, score = replayed.orders[-1], self.entry.scores[-1]
         nodes = [self.graph.tape.nodes[number] for number in order.nodes]
         predicting = [
@@ -151,7 +186,7 @@ class Chosen:
             predicting = [order.target.node]
         if len(predicting) != 1 or order.target.how not in ("pair", "own"):
             raise NotApplicable("no single call makes the predictions")
-        answers = worker.ask(scoring.by_round, order, predicting[0])
+        answers = self.worker.ask(scoring.by_round, order, predicting[0])
         return [held_out_of(score, self.metric, e, np.arange(len(e.rows)), 0) for e in answers]
 
     def _cutoffs(self) -> list[HeldOut]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cvaudit.errors import NotApplicable
+from cvaudit.measure.harm import NOT_LAGGED
 from cvaudit.records import Array, Finding
 from cvaudit.records.flow import Lesson
 from cvaudit.replay import marking
@@ -29,6 +30,8 @@ from cvaudit.trace.lineage import RowStep
 
 _LEARNED = ("preprocessing", "feature-selection", "target-encoding")
 _MOST_CLASSES = 20
+# A longer reach stands for an unknown one, as that of a backward fill.
+_LONGEST_LAG = 1000
 
 
 class Repair(NamedTuple):
@@ -43,6 +46,7 @@ class Repair(NamedTuple):
     turn: int = 0
     groups: pd.Series[Any] | None = None
     time: pd.Series[Any] | None = None
+    caveat: str = ""
 
 
 class Repairs:
@@ -51,17 +55,21 @@ class Repairs:
     def __init__(self, examined: Examined, graph: Graph, sets: RowSets) -> None:
         self.examined, self.graph, self.sets = examined, graph, sets
 
-    def of(self, finding: Finding) -> Repair:
+    def of(self, finding: Finding, *, lags: bool) -> Repair:
+        """Give a finding's repair. Unless it `lags`, a column that looks ahead is dropped."""
         kind, is_traced = finding.kind, self._is_traced(finding)
         if is_traced and (lessons := self._lessons(finding)):
             return self._refit(lessons)
-        if kind == "target-proxy" or finding.remedy == "drop-columns" or (
-            kind == "temporal" and is_traced and finding.columns
-        ):  # fmt: skip
+        them = "the column" if len(finding.columns) == 1 else "the columns"
+        looks_ahead = kind == "temporal" and is_traced and bool(finding.columns)
+        if looks_ahead and lags:
+            return Repair(f"with {them} lagged", partial(self._lag, finding))
+        if kind == "target-proxy" or finding.remedy == "drop-columns" or looks_ahead:
             culprits = partial(self._culprits, finding)
-            them = "the column" if len(finding.columns) == 1 else "the columns"
             return Repair(
-                f"without {them}", lambda o: marking.mark_dropped(self.graph, o, culprits)
+                f"without {them}",
+                lambda o: marking.mark_dropped(self.graph, o, culprits),
+                caveat=NOT_LAGGED if kind == "temporal" else "",
             )
         if finding.remedy in ("drop-copies", "resample"):
             trim = partial(self._without_copies, finding)
@@ -104,6 +112,24 @@ class Repairs:
         while joined := [each for each in loose if any(_go_together(each, o) for o in own)]:
             own, loose = own + joined, [each for each in loose if each not in joined]
         return own
+
+    def _lag(self, finding: Finding, order: Order) -> None:
+        """Lag each column until it reads only what is known when the label is to be predicted."""
+        model = self.examined.validation.outcomes[-1].trial.model
+        columns = dict(named_columns(model.features))
+        sound = [column for name, column in columns.items() if name not in finding.columns]
+        # A row's own values are known if its label lies ahead, or if other features read them.
+        is_forecast = all(each.reach > 0 for each in model.label)
+        latest = {o.column: 0 for column in sound for o in column.origins if o.reach == 0}
+        latest |= {each.column: min(0, each.reach - 1) for each in model.label}
+        for name in finding.columns:
+            periods = max(
+                each.reach - latest.get(each.column, 0 if is_forecast else -1)
+                for each in columns[name].origins
+            )
+            if not 0 < periods <= _LONGEST_LAG:
+                raise NotApplicable("how far the column looks ahead is not known")
+            marking.mark_lagged(self.graph, order, name, columns[name], periods)
 
     def _refit(self, lessons: list[Lesson]) -> Repair:
         steps = {step for lesson in lessons for step in self.examined.steps[lesson]}
@@ -252,7 +278,7 @@ class Repairs:
 
 def mended(orders: list[Order], repairs: list[Repair], check: Callable[[], None]) -> list[Order]:
     """Give copies of the orders with these repairs. `check` is called between splits."""
-    orders = [replace(each, learners={}, draws=set(), dropped={}) for each in orders]
+    orders = [replace(each, learners={}, draws=set(), dropped={}, lagged={}) for each in orders]
     for order in orders:
         check()
         for repair in repairs:

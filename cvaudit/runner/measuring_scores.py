@@ -15,15 +15,14 @@ import numpy as np
 from cvaudit import bounds
 from cvaudit.engine.metrics import FACTS
 from cvaudit.errors import NotApplicable
-from cvaudit.measure.budget import Budget
+from cvaudit.measure.harm import as_repaired
 from cvaudit.measure.inflation import inflation
 from cvaudit.records import Array, Effect, Estimate, HeldOut, Metric
 from cvaudit.replay import scoring
-from cvaudit.replay.graph import Graph
 from cvaudit.replay.orders import Order, Scored, Target
 from cvaudit.replay.process import Worker
 from cvaudit.runner import metrics
-from cvaudit.runner.estimates import Entry
+from cvaudit.runner.estimates import Entry, sign_of
 from cvaudit.runner.measuring_repairs import Repair, mended
 from cvaudit.trace import Score, same_rows
 
@@ -33,17 +32,19 @@ _SPREADS = 5.02
 
 
 class Measured(NamedTuple):
-    """An effect, and the score that is left without the leak."""
+    """An effect, and the score that is left without the leak. `caveats` qualify both."""
 
     effect: Effect
     estimate: Estimate
+    caveats: Sequence[str] = ()
 
 
 class Replayed:
     """A score that a replay has reproduced. Making one raises NotApplicable if none does."""
 
-    def __init__(self, entry: Entry, graph: Graph, worker: Worker, budget: Budget) -> None:
+    def __init__(self, entry: Entry, worker: Worker) -> None:
         assert entry.metric is not None
+        graph, budget = worker.graph, worker.budget
         self.entry, self.metric, self.graph = entry, entry.metric, graph
         self.worker, self.budget = worker, budget
         self.orders: list[Order] = []
@@ -79,13 +80,18 @@ class Replayed:
             orders = [replace(each, nodes=before) for each in orders]
         orders = mended(orders, repairs, lambda: self.budget.require(0))
         if rivals:
-            answers = self.worker.ask(scoring.nested, orders, rivals)
+            answers = self.worker.ask(
+                scoring.nested, orders, rivals, sign_of(self.entry.scores[-1])
+            )
         else:
             answers = self.worker.ask(scoring.repaired, orders)
         for order, answer in zip(orders, answers, strict=True):
             is_own = np.isin(answer.rows, order.test).all()
             if not is_own or 2 * len(answer.rows) < len(order.test):
                 raise NotApplicable("the repaired replay did not score the rows that it should")
+        is_only_lagged = len(repairs) == 1 and orders[0].lagged
+        if is_only_lagged and _labels_by_row(answers) != _labels_by_row(self._written):
+            raise NotApplicable("the label is made from the lagged column")
         design = after = self.entry.layout.design
         place: Any = self._positions
         if any(each.is_redrawn for each in orders):
@@ -101,7 +107,8 @@ class Replayed:
         effect = inflation(
             self.reported, repaired, self.metric, design, after, how=how, may_pair=is_paired
         )
-        return Measured(effect, _estimate(repaired, self.metric, after))
+        estimate = as_repaired(bounds.estimate(repaired, self.metric, after))
+        return Measured(effect, estimate, [each.caveat for each in repairs])
 
     def _positions(self, ids: Array) -> Array:
         return self.entry.layout.positions(ids)
@@ -189,7 +196,7 @@ def held_out_of(score: Score, metric: Metric, answer: Scored, rows: Array, n_tra
     from sklearn import metrics as functions
 
     if score.is_cross_validated:
-        return metrics.of_fold(metric, float(answer.value), rows, n_train)
+        return metrics.of_fold(metric, sign_of(score) * float(answer.value), rows, n_train)
     name, options, value, guess = score.metric, score.options, answer.value, answer.guess
     if not (name and score.values):
         name = next(each for each in FACTS if metrics.metric_named(each, {}) == metric)
@@ -205,6 +212,15 @@ def held_out_of(score: Score, metric: Metric, answer: Scored, rows: Array, n_tra
     reading = metrics.reading_of(again, rows, n_train)
     assert reading is not None
     return reading.held_out
+
+
+def _labels_by_row(answers: list[Scored]) -> dict[int, Any]:
+    if any(each.truth is None for each in answers):
+        raise NotApplicable("the labels are not at hand")
+    pairs = (
+        zip(each.rows.tolist(), np.asarray(each.truth).tolist(), strict=True) for each in answers
+    )
+    return dict(chain.from_iterable(pairs))
 
 
 def _pooled(answers: list[Scored]) -> Scored:
@@ -225,13 +241,6 @@ def _design(ids: Array, repairs: list[Repair], written: bounds.Design) -> bounds
         elif repair.time is not None:
             design = replace(design, time=repair.time.reindex(ids).to_numpy())
     return design
-
-
-def _estimate(held_out: Sequence[HeldOut], metric: Metric, design: bounds.Design) -> Estimate:
-    return bounds.without_guarantee(
-        replace(bounds.estimate(held_out, metric, design), name="repaired"),
-        "Nothing is guaranteed, as the repaired analysis was not itself audited.",
-    )
 
 
 def _mean(held_out: Sequence[HeldOut]) -> float:

@@ -122,3 +122,38 @@ def test_stopping_on_the_test_set_is_measured_round_by_round(quick, scoring):
     )
 
     assert finding.effect.reported == score > finding.effect.repaired > 0.4
+
+
+def test_a_loss_that_the_scorer_does_not_negate_is_still_a_loss(quick):
+    finding, score = quick.leak(
+        SEARCH + "mse = make_scorer(mean_squared_error)\n"
+        "models = [KNeighborsRegressor(k) for k in range(2, 12, 3)]\n"
+        "means = [cross_val_score(each, X, y, cv=cv, scoring=mse).mean() for each in models]\n"
+        "score = means[np.argmin(means)]",
+        "tuning-bias",
+    )
+    nested = quick.plain(
+        SEARCH + "search.set_params(param_grid={'n_neighbors': range(2, 12, 3)}, "
+        "scoring='neg_mean_squared_error')\nscore = cross_val_score(search, X, y, cv=cv).mean()"
+    )
+
+    assert [finding.effect.reported, finding.effect.repaired] == pytest.approx([-score, nested])
+
+
+def test_an_adaptive_search_may_owe_all_its_gain_to_luck(quick):
+    pytest.importorskip("optuna")
+    finding, score = quick.leak(
+        GUESSING + "import optuna\n"
+        "def objective(trial):\n"
+        "    weights = np.array([trial.suggest_float(str(at), -1, 1) for at in range(3)])\n"
+        "    model = KNeighborsClassifier(1).fit(Xa[:, :3] * weights, ya)\n"
+        "    return accuracy_score(yb, model.predict(Xb[:, :3] * weights))\n"
+        "sampler = optuna.samplers.TPESampler(seed=0)\n"
+        "study = optuna.create_study(direction='maximize', sampler=sampler)\n"
+        "study.optimize(objective, n_trials=20)\n"
+        "score = study.best_value",
+        "test-reuse",
+    )
+
+    assert finding.effect.high > score - 0.5 > 0
+    assert "may be worse still" in finding.effect.statement

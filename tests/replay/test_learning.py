@@ -301,3 +301,47 @@ def test_two_leaks_get_an_effect_each_and_a_score_without_both(quick):
     assert repaired.estimate.value == pytest.approx(sound)
     assert repaired.effect.reported == pytest.approx(score)
     assert repaired.unrepaired == ()
+
+
+def test_every_metric_of_a_model_is_repaired_and_a_main_one_leads(quick):
+    report, _ = quick.audited(
+        """
+        X = MinMaxScaler().fit_transform(df[COLUMNS])
+        guess = cross_val_predict(KNeighborsClassifier(), X, df.label, cv=cv)
+        score = accuracy_score(df.label, guess)
+        print(recall_score(df.label, guess))
+        """
+    )
+    accuracy, recall = (
+        quick.plain(
+            "model = make_pipeline(MinMaxScaler(), KNeighborsClassifier())\n"
+            f"score = {name}(df.label, cross_val_predict(model, df[COLUMNS], df.label, cv=cv))"
+        )
+        for name in ("accuracy_score", "recall_score")
+    )
+
+    repaired = report.measurement.repaired
+    assert repaired.effect.repaired == report.findings[0].effect.repaired == pytest.approx(accuracy)
+    assert repaired.headline.startswith("Accuracy")
+    assert repaired.headline.endswith(f"recall {report.estimate.value:.2f} becomes {recall:.2f}.")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "cvaudit.audit(model, X, df.y, param_grid=grid, cv=cv, measure=False)",
+        "cvaudit.nested_cv(model, grid, X, df.y, outer=3, groups=df.kind)",
+    ],
+)
+def test_a_leak_ahead_of_cvaudits_own_call_is_measured(quick, call):
+    script = (
+        "import cvaudit\n"
+        "grid = {{'kneighborsregressor__n_neighbors': [3]}}\n"
+        "X, model = {}, make_pipeline({}KNeighborsRegressor())\n"
+        f"score = {call}.estimate.value"
+    )
+    quick.check(
+        "preprocessing",
+        script.format("MinMaxScaler().fit_transform(df[COLUMNS])", ""),
+        script.format("df[COLUMNS]", "MinMaxScaler(), "),
+    )

@@ -149,21 +149,59 @@ def test_a_training_score_is_set_against_a_held_out_one(quick):
     )
 
 
+TOLD = """
+df["told"] = {column}
+X = {features}
+score = Ridge().fit(X[:100], df.y[:100]).score(X[100:], df.y[100:])
+"""
+
+
+@pytest.mark.parametrize("features", ["df[{}]", "df[{}].to_numpy()"])
+def test_a_telltale_column_is_dropped(quick, features):
+    script = TOLD.format(column="df.y * 2 + df.c / 1000", features=features)
+    quick.check("target-proxy", script.format(["a", "told", "b"]), script.format(["a", "b"]))
+
+
 @pytest.mark.parametrize(
-    ("kind", "column"),
+    ("ahead", "lagged"),
     [
-        ("target-proxy", "df.y * 2 + df.c / 1000"),
-        ("temporal", "df.y.rolling(3, 1, center=True).mean()"),
+        (
+            "df.y.rolling(3, 1, center=True).mean()",
+            "df.y.rolling(3, 1, center=True).mean().shift(2)",
+        ),
+        ("df.y.expanding().mean()", "df.y.shift().expanding().mean()"),
+        (
+            "df.groupby('kind').y.transform(lambda s: s.rolling(3, 1).mean())",
+            "df.groupby('kind').y.transform(lambda s: s.shift().rolling(3, 1).mean())",
+        ),
+        # No other feature shows that a row's own `b` is known.
+        ("df.b.shift(-1, fill_value=0)", "df.b.shift(-1).shift(2)"),
     ],
 )
-@pytest.mark.parametrize("features", ["df[{}]", "df[{}].to_numpy()"])
-def test_a_telltale_column_is_dropped(quick, kind, column, features):
-    script = f"""
-        df["told"] = {column}
-        X = {features}
-        score = Ridge().fit(X[:100], df.y[:100]).score(X[100:], df.y[100:])
-    """
-    quick.check(kind, script.format(["a", "told", "b"]), script.format(["a", "b"]))
+def test_a_column_that_looks_ahead_is_lagged(quick, ahead, lagged):
+    features = "df[['a', 'told']].to_numpy()"
+    effect = quick.check(
+        "temporal",
+        TOLD.format(column=ahead, features=features),
+        TOLD.format(column=f"(s := {lagged}).fillna(s[:100].mean())", features=features),
+    )
+
+    assert "lagged" in effect.statement
+    assert "bound" not in effect.statement
+
+
+@pytest.mark.parametrize(
+    "column",
+    ["np.convolve(df.y, np.ones(3), 'same')", "df.b.shift(-1).fillna(0); df['y'] = df.told"],
+)
+def test_a_column_that_cannot_be_lagged_is_dropped_for_a_bound(quick, column):
+    script = TOLD.format(column=column, features="df[{}]")
+    report, _ = quick.audited(script.format(["a", "told"]))
+
+    repaired = report.measurement.repaired
+    assert repaired.estimate.value == pytest.approx(quick.plain(script.format(["a"])))
+    assert "is a bound" in repaired.headline
+    assert "is a bound" in report.findings[0].effect.statement
 
 
 def test_outliers_among_the_evaluation_rows_are_scored_after_all(quick):
