@@ -6,6 +6,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +17,8 @@ from cvaudit.tables.limits import check_bytes
 from cvaudit.wording import option
 
 _CHUNK_BYTES = 1 << 16
-_SAMPLE_BYTES = 50_000
+_FIRST_BYTES = 64
+_SAMPLE_CELLS = 2000
 # No code page uses these bytes within a letter, so the text can be cut at them.
 _BREAKS = bytes.maketrans(b',;\t\r"', b"\n" * 5)
 
@@ -65,42 +67,36 @@ class TextFile:
                 yield chunk
 
     def _guess_encoding(self) -> str:
-        with self.open_bytes() as stream:
-            encoding = chardet.detect(stream.read(_SAMPLE_BYTES))["encoding"]
+        sample = self._sample()
+        encoding = chardet.detect(
+            sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+        )["encoding"]
         if encoding is None:
             raise InputError(
                 f"{self._path.name} is not a text file. Save the table as .csv, .tsv, .xlsx or "
                 ".parquet, under a name with the matching ending."
             )
-        if encoding.lower().startswith(("utf-8-sig", "utf-16", "utf-32")):
-            return encoding
-        if not (cells := self._cells_beyond_ascii()):
-            return "utf-8"
-        found = chardet.detect(
-            b" ".join(cells), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-        )
-        encoding = codecs.lookup(found["encoding"] or "cp1252").name
-        if not encoding.startswith("utf"):
+        if not (name := codecs.lookup(encoding).name).startswith("utf"):
             warnings.warn(
-                f"{self._path.name} is not UTF-8, and was read as {encoding}, which gives "
-                f"{cells[0].decode(encoding, 'replace')[:40]!r}. If such text looks wrong, name "
-                f"the encoding with {option('encoding')}.",
+                f"{self._path.name} is not UTF-8, and was read as {name}, which gives "
+                f"{sample.splitlines()[0].decode(name, 'replace')[:40]!r}. If such text looks "
+                f"wrong, name the encoding with {option('encoding')}.",
                 CvauditWarning,
                 stacklevel=2,
             )
-        return encoding
+        return name
 
-    def _cells_beyond_ascii(self) -> list[bytes]:
-        """Give chardet the cells that tell code pages apart; digits and English drown them."""
+    def _sample(self) -> bytes:
+        """Give the cells that tell code pages apart, which digits and English would drown."""
         cells: dict[bytes, None] = {}
-        size = 0
         with self.open_bytes() as stream:
-            while size < _SAMPLE_BYTES and (chunk := stream.read(_CHUNK_BYTES) + stream.readline()):
+            # UTF-16, and files that are not text, cannot be cut into cells as bytes.
+            if b"\0" in stream.read(_FIRST_BYTES):
+                stream.seek(0)
+                return stream.read(_CHUNK_BYTES)
+            stream.seek(0)
+            while len(cells) < _SAMPLE_CELLS and (lines := stream.readlines(_CHUNK_BYTES)):
                 check_bytes(self._path.name, stream.tell())
-                if not chunk.isascii():
-                    lines = (line for line in chunk.splitlines() if not line.isascii())
-                    for cell in b"\n".join(lines).translate(_BREAKS).split(b"\n"):
-                        if not cell.isascii():
-                            cells[cell] = None
-                            size += len(cell)
-        return list(cells)
+                text = b"".join(filterfalse(bytes.isascii, lines)).translate(_BREAKS)
+                cells |= dict.fromkeys(filterfalse(bytes.isascii, text.splitlines()))
+        return b"\n".join(cells)
