@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
+from pandas.tseries.api import guess_datetime_format
 
 from cvaudit.errors import InputError
 from cvaudit.tables.cells import NO_VALUE, spread
@@ -25,11 +26,6 @@ class DateOrderError(InputError):
 _CLOCK = r"(?:t|,? +)\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\pZ?[ap]m)?|t(?:\d\d){2,3}"
 _ZONE = r"z|utc|gmt|(?:utc|gmt)?[-+][01]?\d(?::?[0-5]\d)?"
 _PARTS = rf"(?is)^(?P<day>.*?)(?:(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?)?$"
-# Times can differ in every row, and pandas reads them by format far faster than dateutil.
-_CLOCK_FORMATS = (
-    *("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p"),
-    *("%H%M", "%H%M%S"),
-)
 # The unit that pandas 3 parses to, which reaches the placeholder 9999-12-31.
 _UNIT: Final = "datetime64[us]"
 
@@ -136,15 +132,18 @@ def _parse(texts: pd.Series, name: object, order: DateOrder | None) -> pd.Series
 
 
 def _time_of_day(clocks: pd.Series) -> pd.Series:
+    """Times can differ in every row, so pandas finds the format of each shape and reads by it."""
     codes, distinct = pd.factorize(clocks)
     texts = pd.Series(
-        ["".join(clock.lstrip("Tt,").split()) or "0:00" for clock in distinct.tolist()]
+        ["".join(clock.upper().lstrip("T,").split()) or "0:00" for clock in distinct.tolist()]
     )
-    texts = texts.str.replace(",", ".")
+    texts = "2000-02-03 " + texts.str.replace(",", ".")
+    # pandas finds a twelve-hour format only from a time in the morning.
+    shapes = texts.str[11:].str.translate(str.maketrans("023456789P", "111111111A"))
     times = pd.Series(pd.NaT, index=texts.index, dtype=_UNIT)
-    for form in _CLOCK_FORMATS:
-        found = pd.to_datetime(texts[times.isna()], format=form, errors="coerce")
-        times = times.fillna(found.astype(_UNIT))
+    for shape, alike in texts.groupby(shapes):
+        if form := guess_datetime_format(f"2000-02-03 {shape}"):
+            times[alike.index] = pd.to_datetime(alike, format=form, errors="coerce").astype(_UNIT)
     since_midnight: pd.Series = times - times.dt.normalize()
     return since_midnight.take(codes).set_axis(clocks.index)
 
