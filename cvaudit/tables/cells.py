@@ -7,8 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# A column as it comes from a file, before pandas holds it.
+from cvaudit.records import Array
+
 Cells: TypeAlias = pa.ChunkedArray
+# A column before pandas holds it. Text is in Arrow, and numbers in NumPy, whose arrays cost
+# far less apiece in a wide table.
+Column: TypeAlias = Cells | Array
 # Above this, floats cannot tell neighbouring whole numbers apart.
 EXACT_LIMIT = 2**53
 
@@ -48,6 +52,12 @@ def _as_array(marks: frozenset[str]) -> pa.Array:
 
 def trimmed(cells: Cells) -> Cells:
     return pc.utf8_trim_whitespace(pc.utf8_trim(cells, _PADDING))
+
+
+def release_memory() -> None:
+    """Arrow and the C library would keep freed memory for themselves while models are fitted."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def holds(cells: Cells, pattern: str) -> bool:

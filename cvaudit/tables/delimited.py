@@ -13,16 +13,18 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import NO_VALUE, Cells, holds
+from cvaudit.tables.cells import NO_VALUE, Cells, Column, holds, release_memory, without
 from cvaudit.tables.layout import TOP_ROWS, find_header, rows_of
 from cvaudit.tables.limits import check_shape
-from cvaudit.tables.numerals import evident_mark, looks_numeric
+from cvaudit.tables.numerals import looks_numeric, plain_fractions, with_point
 from cvaudit.tables.text_file import TextFile
 from cvaudit.wording import counted
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_CHARACTERS = 20_000
-_BATCH_CELLS = 1_000_000
+_BATCH_CELLS = 2**16
+# Arrow's reader spends kilobytes on each column, which is more than a short column holds.
+_SHORT_COLUMN = 1000
 _TOP_CELLS = 100_000
 _FEWEST_TOP_ROWS = 20
 _LONGEST_CELL = 2**31 - 1
@@ -34,10 +36,12 @@ _Row = tuple[int, int, list[str]]
 class DelimitedFile:
     """A text file whose encoding, separator and header are known."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, decimal: str | None) -> None:
         self._name = path.name
         self._file = TextFile(path, encoding)
         self.separator = self._find_separator()
+        # Spreadsheets that save semicolons follow the user's locale in numbers too.
+        self.local = self.separator == ";"
         top = self._top_rows()
         if not top:
             raise InputError(f"{path.name} is empty. Export the table again.")
@@ -48,51 +52,65 @@ class DelimitedFile:
             header = ["", *header]
         self._fewest = max(i for i, name in enumerate(header) if name.strip()) + 1
         self.header = header
-        self._top = body
-        lines = quotes = 0
+        self._missing = {"", "NA", *NO_VALUE.intersection(chain(*body))}
+        # Reading fractions as text first would take three times the memory. A first row without
+        # a number may give units, which only its text shows.
+        known = body if body and any(map(looks_numeric, body[0])) else []
+        self._fractions, self._mark = plain_fractions(
+            islice(zip_longest(*known, fillvalue=""), len(header)),
+            decimal,
+            point_is_usual=not self.local,
+        )
+        self._lines, quotes = 1 - self._header_end, 0
         for chunk in self._file.chunks():
-            lines += chunk.count("\n")
+            self._lines += chunk.count("\n")
             quotes += chunk.count('"') if '"' in chunk else 0
-            check_shape(path.name, lines - self._header_end, len(header))
+            check_shape(path.name, self._lines - 1, len(header))
         self._quoted = quotes > 0
         if quotes % 2:
             self._check_quotes()
 
-    def read(self, decimal: str | None) -> tuple[list[Cells], set[str]]:
+    def read(self) -> tuple[list[Column], set[str]]:
         """Give the columns, less empty rows, and the decimal mark of any that are not text."""
-        # Reading fractions as text first would take three times the memory. A first row without
-        # a number may give units, which only its text shows.
-        top = self._top if self._top and any(map(looks_numeric, self._top[0])) else []
-        marks = [evident_mark(cells) for cells in zip_longest(*top, fillvalue="")]
-        mark = decimal or ("," if "," in marks else ".")
-        fractions = {position for position, found in enumerate(marks) if found == mark}
-        for floats in (fractions, set()) if fractions else (fractions,):
+        fractions, shown = self._fractions, {self._mark}
+        if self._lines >= min(len(self.header), _SHORT_COLUMN):
+            for floats in (fractions, []) if fractions else (fractions,):
+                with suppress(pa.ArrowInvalid):
+                    if (columns := self._read_regular_rows(floats)) is None:
+                        break
+                    return columns, shown if floats else set()
+        if fractions:
             with suppress(pa.ArrowInvalid):
-                table = self._read_regular_rows(floats, mark)
-                if self._quoted and any(map(_quotes_in_doubt, table.columns)):
-                    break
-                if len(empty := rows_of([""] * len(self.header), table.columns)):
-                    table = table.filter(~np.isin(np.arange(len(table)), empty))
-                return table.columns, {mark} if floats else set()
-        return self._read_any_rows(), set()
+                return self._read_any_rows(fractions), shown
+        return self._read_any_rows([]), set()
 
-    def _read_any_rows(self) -> list[Cells]:
+    def _read_any_rows(self, floats: list[int]) -> list[Column]:
         """The csv module is slower, but allows spaces before quotes and knows a fault's line."""
-        rows = self._checked_rows()
-        chunks: list[list[pa.Array]] = [[] for _ in self.header]
-        while batch := list(islice(rows, max(_BATCH_CELLS // len(self.header), TOP_ROWS))):
-            for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-                column.append(pa.array(cells, pa.string()))
-        return [pa.chunked_array(column, pa.string()) for column in chunks]
+        rows, width = self._checked_rows(), len(self.header)
+        is_float = np.isin(np.arange(width), floats)
+        numbers, texts, count = np.empty((len(floats), self._lines)), [], 0
+        while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
+            cells = pa.array(list(chain.from_iterable(batch)), pa.large_string())
+            wanted = np.tile(is_float, len(batch))
+            figures = with_point(without(cells.filter(wanted), NO_VALUE), self._mark)
+            values = np.asarray(figures.cast(pa.float64())).reshape(len(batch), -1)
+            numbers[:, count : count + len(batch)] = values.T
+            texts.append(cells.filter(~wanted))
+            count += len(batch)
+        text = pa.chunked_array(texts, pa.large_string()).combine_chunks()
+        del texts
+        release_memory()
+        starts = np.arange(count) * (width - len(floats))
+        words = (pa.chunked_array([text.take(starts + i).cast(pa.string())]) for i in range(width))
+        fractions = iter(numbers[:, :count])
+        return [next(fractions if each else words) for each in is_float]
 
-    def _read_regular_rows(self, floats: set[int], mark: str) -> pa.Table:
-        types = {
-            str(i): pa.float64() if i in floats else pa.string() for i in range(len(self.header))
-        }
-        # Arrow builds a table of these for each column, so it gets only the likely ones.
-        missing = {"", "NA", *NO_VALUE.intersection(chain(*self._top))}
+    def _read_regular_rows(self, floats: list[int]) -> list[Column] | None:
+        """Give None if Arrow may have misread a quote."""
+        types = dict.fromkeys(map(str, range(len(self.header))), pa.string())
+        types |= dict.fromkeys(map(str, floats), pa.float64())
         with self._file.open_bytes() as stream:
-            return pyarrow.csv.read_csv(
+            columns: list[Column] = pyarrow.csv.read_csv(
                 stream,
                 pyarrow.csv.ReadOptions(
                     use_threads=False,
@@ -104,12 +122,23 @@ class DelimitedFile:
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=self._quoted),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
-                    decimal_point=mark,
-                    null_values=missing,
+                    decimal_point=self._mark,
+                    # Arrow builds a table of these for each column, so it gets only likely ones.
+                    null_values=self._missing,
                     true_values=[],
                     false_values=[],
                 ),
-            )
+            ).columns
+        if self._quoted and any(map(_quotes_in_doubt, columns)):
+            return None
+        release_memory()
+        for position in floats:
+            columns[position] = np.asarray(columns[position])
+        if len(empty := rows_of([""] * len(columns), columns)):
+            kept = np.delete(np.arange(len(columns[0])), empty)
+            for position, cells in enumerate(columns):
+                columns[position] = cells.take(kept)
+        return columns
 
     def _find_separator(self) -> str:
         with self._file.open() as stream:

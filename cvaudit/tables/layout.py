@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.errors import InputError
 from cvaudit.records import Array
-from cvaudit.tables.cells import MISSING, NO_VALUE, Cells, spread, trimmed
+from cvaudit.tables.cells import MISSING, NO_VALUE, Column, spread, trimmed
+from cvaudit.tables.days import may_be_day
 from cvaudit.tables.numerals import looks_numeric
 
 # How many rows from the top are searched for the header.
@@ -25,18 +26,25 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
 
     Titles and export details fill few cells, so the header is the first row that fills many.
     """
-    filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
-    used = set().union(*filled[len(rows) // 2 :])
+    used = set(chain.from_iterable(map(_filled, rows[len(rows) // 2 :])))
     enough = min(len(used), max(3, len(used) // 2 + 1))
-    first = next((i for i, cells in enumerate(filled) if len(cells) >= enough), 0)
+    first = next((i for i, row in enumerate(rows) if len(_filled(row)) >= enough), 0)
     if first == 0:
         return 0
     # A header that leaves an index unnamed is short too, and then `first` is a row of data.
-    above = filled[first - 1]
+    above = set(_filled(rows[first - 1]))
     skips_index = above == used - {0} and len(rows[first][0].strip()) > 0
-    if skips_index or (len(above) > 1 and any(map(looks_numeric, rows[first]))):
+    if skips_index or (len(above) > 1 and any(map(_is_value, rows[first]))):
         return first - 1
     return first
+
+
+def _filled(row: Sequence[str]) -> list[int]:
+    return list(compress(range(len(row)), map(str.strip, row)))
+
+
+def _is_value(cell: str) -> bool:
+    return looks_numeric(cell) or may_be_day(cell.strip())
 
 
 def name_columns(table: pd.DataFrame, header: Sequence[str], source: str) -> pd.DataFrame:
@@ -75,7 +83,7 @@ def _numbers_rows(values: pd.Series) -> bool:
     return bool(numbers.notna().all() and (numbers.is_unique or numbers.diff().eq(1).mean() > 0.5))
 
 
-def refuse_extra_headers(header: Sequence[str], columns: Sequence[Cells], source: str) -> None:
+def refuse_extra_headers(header: Sequence[str], columns: Sequence[Column], source: str) -> None:
     """Refuse a row of units, or the header again, which would turn numbers into text."""
     if len(columns) > 1 and len(repeats := rows_of(header, columns)):
         raise InputError(
@@ -84,8 +92,8 @@ def refuse_extra_headers(header: Sequence[str], columns: Sequence[Cells], source
         )
     first = {}
     for position, cells in enumerate(columns):
-        cell = trimmed(cells[:1].cast(pa.string()))[0].as_py() or ""
-        if looks_numeric(cell):
+        cell = str(cells[0] if isinstance(cells, np.ndarray) else trimmed(cells[:1])[0])
+        if _is_value(cell):
             return
         if cell not in MISSING:
             first[position] = cell
@@ -93,7 +101,7 @@ def refuse_extra_headers(header: Sequence[str], columns: Sequence[Cells], source
     only_marks = NO_VALUE.issuperset(first.values())
     for position, cell in first.items():
         below = {str(text).strip() for text in columns[position][1:TOP_ROWS].to_pylist()} - NO_VALUE
-        if (only_marks or cell not in NO_VALUE) and below and all(map(looks_numeric, below)):
+        if (only_marks or cell not in NO_VALUE) and below and all(map(_is_value, below)):
             raise InputError(
                 f"The first row under the header of {source} holds no numbers, but {cell!r} in "
                 f"the numeric column {header[position].strip()!r}. If it gives units or more "
@@ -102,15 +110,15 @@ def refuse_extra_headers(header: Sequence[str], columns: Sequence[Cells], source
             )
 
 
-def rows_of(texts: Sequence[str], columns: Sequence[Cells]) -> Array:
+def rows_of(texts: Sequence[str], columns: Sequence[Column]) -> Array:
     """Give the positions of the rows that hold just these texts, apart from spaces."""
     found = np.ones(len(columns[0]), dtype=bool)
     for text, cells in zip(texts, columns, strict=True):
         name = text.strip("\ufeff").strip()
-        if cells.type == pa.string():
-            found &= pc.equal(trimmed(cells), name).to_numpy()
+        if isinstance(cells, np.ndarray):
+            found &= np.isnan(cells) & (not name)
         else:
-            found &= cells.is_null().to_numpy() & (not name)
+            found &= pc.equal(trimmed(cells), name).to_numpy()
         if not found.any():
             break
     return np.flatnonzero(found)

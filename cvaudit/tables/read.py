@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvaudit.errors import CvauditWarning, InputError
-from cvaudit.tables.cells import MISSING, Cells, spread, trimmed, without
+from cvaudit.tables.cells import MISSING, Cells, Column, release_memory, spread, trimmed, without
 from cvaudit.tables.dates import DateOrderError, parse_dates
 from cvaudit.tables.days import DateOrder
 from cvaudit.tables.layout import name_columns, refuse_extra_headers, refuse_totals
@@ -75,8 +75,7 @@ def read_table(
         if dtype.kind in "OM":
             _read_dates(table, name, date_order)
             _warn_of_respellings(name, table[name])
-    # Arrow would keep its copy's memory for itself while the models are fitted.
-    pa.default_memory_pool().release_unused()
+    release_memory()
     return table
 
 
@@ -145,10 +144,8 @@ def _load(path: Path, decimal: str | None, encoding: str | None, sheet: str | No
     else:
         from cvaudit.tables.delimited import DelimitedFile
 
-        file = DelimitedFile(path, encoding)
-        header, (columns, shown) = file.header, file.read(decimal)
-        # Spreadsheets, and the semicolons that they save, follow the user's locale.
-        local = file.separator == ";"
+        file = DelimitedFile(path, encoding, decimal)
+        header, local, (columns, shown) = file.header, file.local, file.read()
     _require_rows(len(columns[0]) if columns else 0, path)
     refuse_extra_headers(header, columns, path.name)
     convert_numbers(header, columns, decimal=decimal, shown=shown, point_is_usual=not local)
@@ -162,15 +159,22 @@ def _require_rows(count: int, path: Path) -> None:
         raise InputError(f"{path.name} has a header but no rows. Export the table again.")
 
 
-def _as_frame(columns: list[Cells]) -> pd.DataFrame:
-    columns = [_tidy(cells) if cells.type == pa.string() else cells for cells in columns]
+def _as_frame(columns: list[Column]) -> pd.DataFrame:
+    """Give a frame with one block for each kind of number, emptying `columns`."""
+    values = {
+        position: cells if isinstance(cells, np.ndarray) else _as_pandas(_tidy(cells))
+        for position, cells in enumerate(columns)
+    }
+    columns.clear()
     # The text that became numbers is given back before pandas copies them.
-    pa.default_memory_pool().release_unused()
-    table: pd.DataFrame = pa.table(columns, list(map(str, range(len(columns))))).to_pandas()
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        # Arrow gives None, which scikit-learn does not take for a missing value.
-        table[name] = table[name].mask(table[name].isna())
-    return table
+    release_memory()
+    return pd.DataFrame(values)
+
+
+def _as_pandas(cells: Cells) -> pd.Series:
+    values: pd.Series = cells.to_pandas()
+    # Arrow gives None, which scikit-learn does not take for a missing value.
+    return values.mask(values.isna()) if values.dtype == object else values
 
 
 def _tidy(cells: Cells) -> Cells:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import (
     CalamineError,
@@ -15,13 +16,13 @@ from python_calamine import (
 )
 
 from cvaudit.errors import InputError
-from cvaudit.tables.cells import EXACT_LIMIT, Cells
+from cvaudit.tables.cells import EXACT_LIMIT, Column
 from cvaudit.tables.layout import TOP_ROWS, find_header
 from cvaudit.tables.limits import check_shape
 from cvaudit.wording import cause_of, listed, option, suggestion
 
 
-def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], list[Cells]]:
+def read_sheet(path: Path, sheet: str | None) -> tuple[list[str], list[Column]]:
     """Give the header and the columns, as numbers where a whole column is, and else as text."""
     try:
         with CalamineWorkbook.from_path(path) as book:
@@ -69,11 +70,10 @@ def _choose_sheet(book: CalamineWorkbook, sheet: str | None, source: str) -> str
     return (shown or names)[0]
 
 
-def _column(cells: Sequence[Any]) -> Cells:
+def _column(cells: Sequence[Any]) -> Column:
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
         whole = all(cell != "" and cell % 1 == 0 and abs(cell) < EXACT_LIMIT for cell in cells)
-        numbers = pa.chunked_array([[None if cell == "" else float(cell) for cell in cells]])
-        return numbers.cast(pa.int64() if whole else pa.float64())
+        return np.array([np.nan if cell == "" else cell for cell in cells], "i8" if whole else "f8")
     return pa.chunked_array([[_spell(cell) for cell in cells]])
 
 
