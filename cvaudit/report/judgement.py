@@ -57,6 +57,12 @@ def is_voided(report: Report) -> bool:
     return bool(report.validations) and report.validations[-1].voided
 
 
+def are_extras_voided(report: Report) -> bool:
+    """Tell the same of the validation behind the baseline, other metrics and diagnostics."""
+    behind = report.validations[:-1] if report.extras_from else report.validations
+    return bool(behind) and behind[-1].voided
+
+
 def warning(report: Report) -> str:
     """Give the sentence that must come before the estimate to quote, if there is one."""
     if is_voided(report):
@@ -108,15 +114,16 @@ def _judged(report: Report) -> tuple[Literal["good", "caution", "bad"], str]:
     if report.verdict == "inconclusive" or (report.run and report.run.ending != "finished"):
         return "caution", _doubt(report)
     no_win = _NO_WIN.get(report.baseline.outcome) if report.baseline else None
-    also = f", and {no_win}" if no_win else ""
+    where = f" in {report.extras_from}" if report.extras_from else ""
+    also = f", and {no_win}{where}" if no_win else ""
     if any(each.severity != "info" and each.waiver is not None for each in report.findings):
         rest = ", but there are warnings" if to_fix(report) else ""
         return "caution", f"No leak was proven beyond what is waived{rest}{also}."
     if to_fix(report):
         return "caution", f"No leak was proven, but there are warnings{also}."
     if no_win:
-        return "caution", f"No leak was found, but {no_win}."
-    win = ", and the model beats the baseline" if report.baseline else ""
+        return "caution", f"No leak was found, but {no_win}{where}."
+    win = f", and the model beats the baseline{where}" if report.baseline else ""
     return "good", f"No leak was found{win}."
 
 

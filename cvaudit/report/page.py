@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,9 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse, runs
+from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse, review, runs
 from cvaudit.report.text import capitalised, code_apart, printable, shortened
-from cvaudit.wording import counted
+from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
     from cvaudit.report.collection import Collection
@@ -49,7 +50,13 @@ def render(report: Report) -> str:
 
 def render_collection(collection: Collection) -> str:
     """Give one page for many reports."""
-    context = {"collection": collection, "reports": list(collection.ranked.items())}
+    reports, alike = list(collection.ranked.items()), defaultdict(list)
+    for test, report in reports:
+        if report.findings or not report.passed:
+            # One leak in many tests must not crowd out another.
+            mistakes = [(each.kind, each.location or each.message) for each in report.findings]
+            alike[report.verdict, *review.doubts({"": report}), *mistakes].append(test)
+    context = {"collection": collection, "reports": reports, "notable": list(alike.values())}
     return fitted("collection.html", lambda _: context)
 
 
@@ -72,6 +79,7 @@ def _context(report: Report, limits: Limits) -> dict[str, object]:
         "report": report,
         "headline": judgement.headline(report),
         "warning": judgement.warning(report),
+        "extras_void": judgement.are_extras_voided(report),
         "validations": validations,
         "intervals": charts.interval_chart(entries) if entries else None,
         "fold_charts": [charts.fold_chart(report, each, limits.folds) for each in validations],
@@ -117,6 +125,7 @@ def _environment() -> jinja2.Environment:
         judgement=judgement,
         VOID=judgement.VOID,
         counted=counted,
+        listed=listed,
     )
     environment.filters.update(capitalised=capitalised, prose=_prose, shortened=shortened)
     return environment

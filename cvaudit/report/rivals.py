@@ -34,7 +34,7 @@ def failure(report: Report, baseline: Any) -> str:
         name, gain = _gain_in_run(report, baseline)
     else:
         own = _own_baseline(report, baseline)
-        if report.extras_from and report.validations[-2:][0].voided:
+        if judgement.are_extras_voided(report):
             return f"The comparison comes from {report.extras_from}, which is {judgement.VOID}."
         name, gain = f"the baseline ({own.name})", own.difference
     if gain.low > 0:

@@ -202,7 +202,7 @@ def history_parts(history: History, most: int) -> Iterator[RenderableType]:
 def _scorecard(report: Report) -> Iterator[RenderableType]:
     if not (report.validations and (scorecard := report.scorecard)):
         return
-    if judgement.warning(report):
+    if judgement.are_extras_voided(report):
         yield text(phrases.SHARED_FLAW, "red")
     pairs = []
     names_by_reason: dict[str, list[str]] = {}
@@ -225,7 +225,7 @@ def _scorecard(report: Report) -> Iterator[RenderableType]:
 def _diagnostics(report: Report) -> Iterator[RenderableType]:
     if report.diagnostics is None:
         return
-    if judgement.warning(report):
+    if judgement.are_extras_voided(report):
         yield text(phrases.SHARED_FLAW, "red")
     for position, (_, title, record) in enumerate(report.diagnostics.sections()):
         if position:

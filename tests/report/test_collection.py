@@ -58,6 +58,14 @@ def test_thousands_of_tests_fit_and_the_failed_one_is_shown(sound_run, leaky_run
     assert "2,971 more tests" in markdown
 
 
+def test_a_leak_that_many_tests_share_is_drawn_once_and_hides_no_other(leaky_run, leaky):
+    html = Collection({f"test_{n}": leaky_run for n in range(50)} | {"test_z": leaky}).to_html()
+
+    assert html.count("X = SelectKBest") == 1
+    assert "The same holds for test_1, test_10, test_11 and 46 more." in html
+    assert "may give the target away" in html
+
+
 @pytest.mark.parametrize("text", ['"' * 3000, "🙂" * 3000], ids=["quotes", "wide"])
 def test_huge_runs_stay_under_the_cap_alone_and_together(enlarged_run, text):
     report = enlarged_run(text)

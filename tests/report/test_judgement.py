@@ -1,5 +1,6 @@
 """Terminal and HTML agree on how far a score can be trusted."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -39,6 +40,17 @@ def test_a_flaw_in_the_users_split_leaves_the_sound_estimate_standing(report, wo
     assert "A sound estimate is beside it." in text
     assert "not trustworthy" in text
     assert "Do not quote" not in text
+
+
+def test_what_comes_from_the_folds_stands_or_falls_with_them_and_not_the_test_set(sound, words):
+    [folds] = sound.validations
+    tested = replace(sound, validations=(folds, folds), extras_from="cross-validation")
+    voided = replace(tested, verdict="failed", validations=(replace(folds, voided=True), folds))
+
+    assert "the model beats the baseline in cross-validation." in words(tested)
+    marks = r"Other metrics \(from cross-validation\) (What spoils|<span class=.tag bad)"
+    assert re.search(marks, words(voided))
+    assert not re.search(marks, words(tested))
 
 
 def test_a_pass_that_lets_warnings_through_still_warns(leaky, words):
