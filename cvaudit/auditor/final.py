@@ -3,17 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-from sklearn import get_config
-
-from cvaudit.auditor.summaries import period_of
-from cvaudit.engine.anatomy import is_estimator, is_fitted, join, last_step, private_copy
-from cvaudit.engine.arguments import of_training_rows, separate_weights
-from cvaudit.engine.fitting import seed_global_generator
-from cvaudit.engine.interrupts import interrupts_kept
+from cvaudit.auditor.summaries import PICTURED_ROWS, period_of
+from cvaudit.engine.anatomy import is_estimator, is_fitted, last_step
 from cvaudit.engine.loops import Run
 from cvaudit.engine.procedure import Procedure
-from cvaudit.errors import FitError, InputError
+from cvaudit.engine.refit import refitted
+from cvaudit.errors import InputError
 from cvaudit.holdout.guard import Candidate, Guard
 from cvaudit.holdout.rows import Rows
 from cvaudit.holdout.scoring import dataset_for, score_model
@@ -21,12 +16,10 @@ from cvaudit.holdout.separation import FIXES, examine_separation
 from cvaudit.ledger import Reuse, is_dummy, model_identity, model_name
 from cvaudit.records import CheckResult, FoldSummary, Validation
 from cvaudit.report import Report
-from cvaudit.tables.containers import fresh
 from cvaudit.tables.dataset import Dataset
 from cvaudit.verdict import SEVERITIES, TURNED_OFF, Examination, is_off
-from cvaudit.wording import cause_of, counted
+from cvaudit.wording import counted
 
-_PICTURED_ROWS = 120
 UNRECORDED = (
     "Scores of the test rows that the ledger never saw, such as those made without cvaudit."
 )
@@ -79,10 +72,14 @@ def with_test_score(report: Report, test: FinalTest, separation: Examination, ru
     """Score the model once on the test rows, and make that the estimate to quote."""
     procedure, request = run.procedure, run.procedure.request
     if test.delivered is not None:
-        model, recipe = test.delivered, [test.delivered]
+        model = named = test.delivered
+        recipe = [test.delivered]
         how = "the fitted model, as delivered"
     else:
-        model, recipe = _refitted(run), [request.estimator]
+        choices = run.overall.choices if run.overall else {"best": 0}
+        chosen = choices.get(procedure.rule, choices["best"])
+        model = refitted(procedure.tree, chosen, procedure.plan.scheme)
+        named, recipe = procedure.tree.candidates[chosen].estimator, [request.estimator]
         recipe += [request.settings, procedure.rule] if any(request.settings) else []
         which = "the chosen candidate" if procedure.is_tuned else "the model"
         how = f"{which}, refitted on all training rows"
@@ -94,7 +91,7 @@ def with_test_score(report: Report, test: FinalTest, separation: Examination, ru
     dataset = dataset_for(model, test.guard.rows, pos_label)
     scored = score_model(model, dataset, scoring, pos_label)
     identity = model_identity(*recipe)
-    reuse = test.guard.reveal([Candidate(scored, identity, model_name(model), is_dummy(model))])
+    reuse = test.guard.reveal([Candidate(scored, identity, model_name(named), is_dummy(named))])
 
     # A leak between folds is not one between the training rows and the test set.
     inherited = [each for each in report.findings if each.kind not in FIXES]
@@ -151,7 +148,7 @@ def validation_of(
     """Sum up the test set as a validation with one split."""
     estimate = doubts.qualified(replace(reuse.estimates[0], name="test set"))
     trained = 0 if train is None else len(train)
-    pictured = max(1, round(_PICTURED_ROWS * len(test) / (trained + len(test))))
+    pictured = max(1, round(PICTURED_ROWS * len(test) / (trained + len(test))))
     is_known = False
     if train is not None and train.group_labels is not None and test.group_labels is not None:
         is_known = not set(train.group_labels.tolist()).isdisjoint(test.group_labels.tolist())
@@ -174,32 +171,7 @@ def validation_of(
                 train_period=period_of(None if train is None else train.time, slice(None)),
                 test_period=period_of(test.time, slice(None)),
                 params={},
-                roles="t" * (_PICTURED_ROWS - pictured) + "e" * pictured,
+                roles="t" * (PICTURED_ROWS - pictured) + "e" * pictured,
             ),
         ),
     )
-
-
-def _refitted(run: Run) -> Any:
-    """Fit, on every training row, the candidate that the search chooses on them."""
-    procedure, data = run.procedure, run.procedure.data
-    choices = run.overall.choices if run.overall else {"best": 0}
-    candidate = procedure.tree.candidates[choices.get(procedure.rule, choices["best"])]
-    model = private_copy(candidate.estimator)
-    params, _ = separate_weights(procedure.request.params, None)
-    arguments = of_training_rows(params, data, np.arange(len(data)))
-    if data.weights is not None:
-        path, step = "", model
-        while hasattr(step, "steps") and not get_config()["enable_metadata_routing"]:
-            path, step = join(path, step.steps[-1][0]), step.steps[-1][1]
-        arguments[join(path, "sample_weight")] = data.weights
-    state = np.random.get_state()  # noqa: NPY002
-    try:
-        seed_global_generator(procedure.request.seed)
-        with interrupts_kept():
-            model.fit(fresh(data.X), fresh(data.y), **arguments)
-    except Exception as error:
-        raise FitError(f"The model failed on all training rows: {cause_of(error)}") from error
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
-    return model

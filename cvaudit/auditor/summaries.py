@@ -33,7 +33,7 @@ from cvaudit.tables.dataset import Dataset
 from cvaudit.tables.fingerprint import fingerprint
 from cvaudit.tables.times import spoken_time
 
-_PICTURED_ROWS = 120
+PICTURED_ROWS = 120
 _ROLES = np.array([".", "t", "e", "b"])
 
 
@@ -83,7 +83,7 @@ def validation_summary(
         row_order, key = "time", data.time
     elif data.groups is not None and plan.scheme.time is None:
         row_order, key = "group", data.groups.codes
-    evenly = np.linspace(0, len(data) - 1, min(len(data), _PICTURED_ROWS)).round().astype(int)
+    evenly = np.linspace(0, len(data) - 1, min(len(data), PICTURED_ROWS)).round().astype(int)
     pictured = np.argsort(key, kind="stable")[evenly]
     units = key if row_order == "group" else np.arange(len(data))
     folds = []

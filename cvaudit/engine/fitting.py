@@ -2,14 +2,14 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from cvaudit.engine.anatomy import library_of
 from cvaudit.engine.arguments import of_training_rows
@@ -27,6 +27,15 @@ def fit_arguments(node: Node, scheme: Scheme, train: Array) -> dict[str, Any]:
     if node.weights_as and scheme.data.weights is not None:
         arguments[node.weights_as] = scheme.data.weights[train]
     return arguments
+
+
+@contextmanager
+def global_generator_kept() -> Iterator[None]:
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
 
 
 def seed_global_generator(seed: int) -> None:
@@ -74,7 +83,7 @@ def are_plain_numbers(X: Any, others: Iterable[Any]) -> bool:
     return X.columns.inferred_type in ("string", "integer") and all(
         isinstance(frame, pd.DataFrame)
         and frame.columns.equals(X.columns)
-        and all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes)
+        and all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(frame.dtypes))
         for frame in (X, *others)
     )
 
@@ -84,7 +93,7 @@ def _counts_from_zero(y: Any) -> bool:
     return np.array_equal(present, np.arange(len(present)))
 
 
-class _Renumbered:
+class _Renumbered(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Fits XGBoost, which wants classes 0, 1, 2 and so on, to labels that are not."""
 
     def __init__(self, model: Any) -> None:

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from pickle import PicklingError
 from typing import Any
 
-import numpy as np
 import xxhash
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from cvaudit.engine.fitting import global_generator_kept
 from cvaudit.engine.interrupts import interrupts_kept
 from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.engine.tree import Tree
@@ -51,7 +51,7 @@ class Runner:
         self.cleanup = ExitStack()
 
     def __enter__(self) -> "Runner":
-        self.cleanup.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        self.cleanup.enter_context(global_generator_kept())
         self.cleanup.callback(vars(_this_thread).clear)
         self.workers = effective_n_jobs(self.n_jobs)
         client = getattr(get_active_backend()[0], "client", None)

@@ -45,6 +45,7 @@ class Simplicity:
 def order_candidates(candidates: list[Candidate], given: Any) -> Simplicity:
     """Rank by the user's orders in `given`, then by what the plugins know."""
     names = list(dict.fromkeys(name for each in candidates for name in each.params))
+    given = [given] if isinstance(given, str) else given
     orders = dict(given) if isinstance(given, Mapping) else dict.fromkeys(given or ())
     for name in orders.keys() - names:
         raise InputError(

@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
 
 from cvaudit import Holdout, InputError, LedgerError, audit
 
@@ -107,3 +108,23 @@ def test_a_bad_test_set_or_ledger_is_refused_before_any_fit(sides, plain_fits, l
         audit(Ridge(), *train, test=(X, y))
 
     assert plain_fits == []
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], [1, 2]])
+def test_the_final_fit_renumbers_classes_for_xgboost_as_the_splits_do(sides, labels):
+    (X, y), (X_test, y_test) = sides
+    model = make_pipeline(StandardScaler(), XGBClassifier(n_estimators=3))
+
+    report = audit(model, X, np.take(labels, y), test=(X_test, np.take(labels, y_test)))
+
+    assert report.estimate.value == model.fit(X, y).score(X_test, y_test)
+
+
+def test_the_final_fit_hands_a_step_its_grouped_splits(sides):
+    (X, y), (X_test, y_test) = ((X.assign(site=X.index // 5), y) for X, y in sides)
+    alphas = [1000, 30, 0.1]
+
+    report = audit(RidgeCV(alphas, cv=GroupKFold(3)), X, y, groups="site", test=(X_test, y_test))
+
+    by_hand = RidgeCV(alphas, cv=list(GroupKFold(3).split(X, y, X.site))).fit(X, y)
+    assert report.estimate.value == pytest.approx(by_hand.score(X_test, y_test))

@@ -91,10 +91,8 @@ def test_parameters_compare_in_pipeline_order_unless_the_user_gives_one():
     means = [0.9, 0.9, 0.5, 0.9]
 
     assert chosen(means, grid, pipeline) == {"model__alpha": 1, "terms__degree": 1}
-    assert chosen(means, grid, pipeline, ["model__alpha"]) == {
-        "model__alpha": 9,
-        "terms__degree": 2,
-    }
+    for first in (["model__alpha"], "model__alpha"):
+        assert chosen(means, grid, pipeline, first) == {"model__alpha": 9, "terms__degree": 2}
 
 
 @pytest.mark.parametrize("order", ["higher", [3, 1, 2], lambda degree: degree != 3])
