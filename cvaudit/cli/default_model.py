@@ -1,7 +1,5 @@
 """A standard model for a mixed table, for when the user names none."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
@@ -12,6 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
+from cvaudit.cli.blockwise import BLOCK_CELLS, BlockwiseTransformer
 from cvaudit.records import Array
 
 _FEWEST_ROWS_FOR_TREES = 300
@@ -50,6 +49,7 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
             *((f"text{n}", make_pipeline(as_text, words), name) for n, name in enumerate(texts)),
         ]
         model = LogisticRegression(max_iter=1000) if classify else Ridge()
+        is_dense = not texts and len(categories) * _MOST_CATEGORIES <= len(numbers)
     else:
         encoder = OrdinalEncoder(
             handle_unknown="use_encoded_value",
@@ -68,8 +68,14 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
             max_depth=4,
             early_stopping=False,
         )
-    prepare = ColumnTransformer(
-        [(name, step, _selector(X, columns)) for name, step, columns in branches if columns != []]
+        is_dense = True
+    in_blocks = is_dense and X.size > BLOCK_CELLS
+    prepare = (BlockwiseTransformer if in_blocks else ColumnTransformer)(
+        [
+            (name, step, _selector(X, columns, by_position=in_blocks))
+            for name, step, columns in branches
+            if columns != []
+        ]
     )
     return Pipeline([("prepare", prepare), ("model", model)])
 
@@ -80,9 +86,11 @@ def nearly_unique_text(X: pd.DataFrame) -> list[str]:
     return [name for name in text if X[name].nunique() > len(X) / 2 and not _is_free_text(X[name])]
 
 
-def _selector(X: pd.DataFrame, columns: Sequence[str]) -> Sequence[str] | Array:
+def _selector(
+    X: pd.DataFrame, columns: list[str] | str, *, by_position: bool
+) -> list[str] | str | Array:
     # scikit-learn looks up each name by scanning them all, which takes minutes for 50,000.
-    if isinstance(columns, list) and len(columns) > _MOST_NAMED:
+    if isinstance(columns, list) and (by_position or len(columns) > _MOST_NAMED):
         return X.columns.get_indexer_for(pd.Index(columns))
     return columns
 

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 
 from cvaudit.engine.anatomy import is_estimator, library_of, own_params, parts, tag
 
-_KNOWN_LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm")
+_KNOWN_LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm", "cvaudit")
 _NAME_A_LABEL = ("constant", "pos_label", "outlier_label", "scoring", "cv")
 
 
@@ -59,7 +59,7 @@ def ignores_label_names(step: Any) -> bool:
     for _, part, _ in parts(step):
         params = own_params(part)
         if (
-            library_of(part) not in ("sklearn", "imblearn", "lightgbm")
+            library_of(part) not in ("sklearn", "imblearn", "lightgbm", "cvaudit")
             or isinstance(part, FrozenEstimator)
             or tag(part, "estimator_type") == "regressor"
             or any(isinstance(value, dict) for value in params.values())

@@ -1,10 +1,10 @@
 """Fit a tree of candidates on one training set, and score them on its evaluation sets."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn import config_context
@@ -27,11 +27,15 @@ from cvaudit.tables.containers import fresh, take
 from cvaudit.wording import cause_of
 
 _CLASS_SCORES = ("predict_proba", "decision_function")
+_MANY_ROWS = 100_000
 
 
 @dataclass(frozen=True)
 class _Rows:
-    """What reaches a step: training rows, each task's evaluation rows, and the steps so far."""
+    """What reaches a step: the training rows, and each task's evaluation rows.
+
+    `fitted` has the steps so far, where the user's own scorer is to be handed them.
+    """
 
     X: Any
     y: Any
@@ -39,10 +43,14 @@ class _Rows:
     fitted: dict[str, Any]
 
 
+# The steps that come next, with the rows that reach them.
+_Onward: TypeAlias = tuple[list[Family], _Rows]
+
+
 class Walk:
     """Runs tasks that share their training rows.
 
-    It goes depth first, so that memory holds the transformed rows of one path only.
+    It goes depth first, and keeps a step's input only while another step still waits for it.
     """
 
     def __init__(self, tree: Tree, scheme: Scheme, tasks: list[Task], memo: dict[Any, Any]) -> None:
@@ -64,38 +72,58 @@ class Walk:
         ]
 
     def run(self) -> list[Outcome]:
-        data, train = self.data, self.train
-        evaluated = {n: data.features(task.split.test, train) for n, task in enumerate(self.tasks)}
-        rows = _Rows(data.features(train, train), take(data.y, train), evaluated, {})
         # cvaudit hands out groups and weights itself, and has checked each step's parameters.
         checked = {"skip_parameter_validation": True} if self.tree.is_checked else {}
         with config_context(enable_metadata_routing=False, **checked):
-            self._visit(self.tree.roots, rows)
+            self._visit([(self.tree.roots, self._first_rows())])
         return self.outcomes
 
-    def _visit(self, families: list[Family], rows: _Rows) -> None:
-        take_arrays = all(node.takes_an_array for family in families for node in family.nodes)
-        if take_arrays and are_plain_numbers(rows.X, rows.evaluated.values()):
-            evaluated = {number: np.asarray(X) for number, X in rows.evaluated.items()}
-            rows = replace(rows, X=np.asarray(rows.X), evaluated=evaluated)
+    def _first_rows(self) -> _Rows:
+        data, train = self.data, self.train
+        evaluated = {n: data.features(task.split.test, train) for n, task in enumerate(self.tasks)}
+        return _Rows(data.features(train, train), take(data.y, train), evaluated, {})
+
+    def _visit(self, ahead: list[_Onward]) -> None:
+        """Fit all that lies ahead. The rows come in a list so that they can be let go of."""
+        while ahead:
+            families, rows = ahead.pop()
+            families = [self._wanted_of(family) for family in families]
+            nodes = [node for family in families for node in family.nodes]
+            # An array saves each fit some checks, which one fit on many rows does not feel.
+            if all(node.takes_an_array for node in nodes) and (
+                len(nodes) > 1 or len(self.train) < _MANY_ROWS
+            ):
+                rows = _as_arrays(rows)
+            if len(nodes) == 1:
+                ahead.extend(self._fit_families(families, rows))
+            else:
+                for onward in self._fit_families(families, rows):
+                    self._visit([onward])
+
+    def _wanted_of(self, family: Family) -> Family:
+        nodes = [node for node in family.nodes if not self.wanted.isdisjoint(node.candidates)]
+        return replace(family, nodes=nodes)
+
+    def _fit_families(self, families: list[Family], rows: _Rows) -> Iterator[_Onward]:
         for family in families:
-            nodes = [node for node in family.nodes if not self.wanted.isdisjoint(node.candidates)]
-            left, crash = (
-                self._sweep(family, nodes, rows) if family.sweep and nodes else (nodes, "")
-            )
+            left, crash = family.nodes, ""
+            if family.sweep and family.nodes:
+                left, crash = yield from self._sweep(family, rows)
             failures = sum(len(outcome.failures) for outcome in self.outcomes)
             for node in left:
-                self._fit(node, rows)
+                yield from self._fit(node, rows)
             if crash and failures == sum(len(outcome.failures) for outcome in self.outcomes):
                 self.outcomes[0].setbacks.add(
                     f"A sweep of the plugin {family.plugin!r} failed ({crash}), so its steps were "
                     "fitted one by one."
                 )
 
-    def _sweep(self, family: Family, nodes: list[Node], rows: _Rows) -> tuple[list[Node], str]:
-        """Give the nodes that the sweep did not answer for, and its error if it raised."""
-        left, crash = dict(enumerate(nodes)), ""
-        answers = self._answers(family, nodes, rows)
+    def _sweep(
+        self, family: Family, rows: _Rows
+    ) -> Generator[_Onward, None, tuple[list[Node], str]]:
+        """Return the nodes that the sweep did not answer for, and its error if it raised."""
+        left, crash = dict(enumerate(family.nodes)), ""
+        answers = self._answers(family, rows)
         while True:
             started = perf_counter()
             try:
@@ -107,51 +135,59 @@ class Walk:
                 crash = cause_of(error)
                 break
             self._clock(node, perf_counter() - started)
-            errors = self._advance(node, model, replace(rows, X=output))
+            passed_on, errors = self._advance(node, model, replace(rows, X=output))
             # A plain fit tells a fault of the stand-in from one of the step.
             if errors:
                 crash = cause_of(next(iter(errors.values())))
-            else:
-                del left[position]
+                continue
+            del left[position]
+            if passed_on.evaluated:
+                yield node.children, passed_on
         return list(left.values()), crash
 
-    def _answers(self, family: Family, nodes: list[Node], rows: _Rows) -> Iterator[Fitted]:
+    def _answers(self, family: Family, rows: _Rows) -> Iterator[Fitted]:
         assert family.sweep is not None
-        weights = fit_arguments(nodes[0], self.scheme, self.train).get("sample_weight")
+        weights = fit_arguments(family.nodes[0], self.scheme, self.train).get("sample_weight")
         seed_global_generator(self.scheme.seed)
-        yield from family.sweep.run(batch_of(nodes, rows.X, rows.y, weights, self.memo))
+        yield from family.sweep.run(batch_of(family.nodes, rows.X, rows.y, weights, self.memo))
 
-    def _fit(self, node: Node, rows: _Rows) -> None:
+    def _fit(self, node: Node, rows: _Rows) -> Iterator[_Onward]:
         started = perf_counter()
         try:
             step, X, y = fit_step(node, rows.X, rows.y, self.scheme, self.train)
         except Exception as error:
-            errors = dict.fromkeys(rows.evaluated, error)
-            for number in errors:
+            for number in rows.evaluated:
                 self.outcomes[number].unfitted.update(node.candidates)
-        else:
-            self._clock(node, perf_counter() - started)
-            errors = self._advance(node, step, replace(rows, X=X, y=y))
+                self._fail(number, node, error)
+            return
+        self._clock(node, perf_counter() - started)
+        passed_on, errors = self._advance(node, step, replace(rows, X=X, y=y))
         for number, failure in errors.items():
-            task, outcome = self.tasks[number], self.outcomes[number]
-            cause = explain(failure, node.step, self.scheme.data, task.split)
-            outcome.failures |= dict.fromkeys(task.candidates.intersection(node.candidates), cause)
-            outcome.scores[node.candidates] = np.nan
+            self._fail(number, node, failure)
+        if passed_on.evaluated:
+            yield node.children, passed_on
+
+    def _fail(self, number: int, node: Node, error: Exception) -> None:
+        task, outcome = self.tasks[number], self.outcomes[number]
+        cause = explain(error, node.step, self.scheme.data, task.split)
+        outcome.failures |= dict.fromkeys(task.candidates.intersection(node.candidates), cause)
+        outcome.scores[node.candidates] = np.nan
 
     def _clock(self, node: Node, seconds: float) -> None:
         for outcome in self.outcomes:
             outcome.fit_seconds[node.candidates] += seconds
 
-    def _advance(self, node: Node, step: Any, rows: _Rows) -> dict[int, Exception]:
-        """Pass the evaluation rows through a fitted step, and go on. Give each task's error."""
-        is_exposed = node.writes and self.has_own_scorer
-        fitted = {**rows.fitted, node.path: with_fresh_input(step) if is_exposed else step}
+    def _advance(self, node: Node, step: Any, rows: _Rows) -> tuple[_Rows, dict[int, Exception]]:
+        """Pass the evaluation rows through a fitted step. Give what goes on, and the errors."""
+        fitted = rows.fitted
+        if self.has_own_scorer:
+            fitted = {**fitted, node.path: with_fresh_input(step) if node.writes else step}
         passed_on, errors = {}, {}
         for number, X in rows.evaluated.items():
             started = perf_counter()
             try:
                 if node.role == "model":
-                    self._score(number, node, X, fitted)
+                    self._score(number, node, step, X, fitted)
                 elif node.role == "sampler":
                     passed_on[number] = X
                 else:
@@ -159,12 +195,10 @@ class Walk:
             except Exception as error:
                 errors[number] = error
             self.outcomes[number].score_seconds[node.candidates] += perf_counter() - started
-        if passed_on:
-            self._visit(node.children, _Rows(rows.X, rows.y, passed_on, fitted))
-        return errors
+        return _Rows(rows.X, rows.y, passed_on, fitted), errors
 
-    def _score(self, number: int, node: Node, X: Any, fitted: dict[str, Any]) -> None:
-        task, outcome, model = self.tasks[number], self.outcomes[number], fitted[node.path]
+    def _score(self, number: int, node: Node, model: Any, X: Any, fitted: dict[str, Any]) -> None:
+        task, outcome = self.tasks[number], self.outcomes[number]
         candidates = [each for each in node.candidates if each in task.candidates]
         if not candidates:
             return
@@ -207,3 +241,10 @@ class Walk:
         if classes is None or self.data is self.scheme.data:
             return predictions
         return np.asarray(np.sort(classes)[predictions])
+
+
+def _as_arrays(rows: _Rows) -> _Rows:
+    if not are_plain_numbers(rows.X, rows.evaluated.values()):
+        return rows
+    evaluated = {number: np.asarray(X) for number, X in rows.evaluated.items()}
+    return replace(rows, X=np.asarray(rows.X), evaluated=evaluated)

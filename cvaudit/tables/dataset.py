@@ -13,7 +13,7 @@ from cvaudit.tables.target import class_target, looks_like_classes, numeric_targ
 from cvaudit.tables.times import require_present, time_values
 from cvaudit.wording import option
 
-_MOST_LOOSE_COLUMNS = 200
+_MOST_BLOCKS = 200
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -136,8 +136,8 @@ def build_dataset(
     features = np.asarray(X) if pairwise and isinstance(X, list) else X
     if len(kept) < count_rows(X):
         features = _square(features, kept, kept) if pairwise else take(features, kept)
-    elif isinstance(X, pd.DataFrame) and X.shape[1] > _MOST_LOOSE_COLUMNS:
-        # A frame read from a file holds each column apart. A copy joins them, and so is cut faster.
+    elif isinstance(X, pd.DataFrame) and len(X._mgr.blocks) > _MOST_BLOCKS:  # type: ignore[operator]
+        # `read_csv` holds each column apart. A copy joins them, and so is cut far faster.
         features = X.copy()
     labels = np.asarray(y_kept)
     return Dataset(

@@ -46,6 +46,9 @@ def _run(batch: Batch) -> Iterator[Fitted]:
             output = union.fit_transform(batch.X, batch.y)
         except _WritesItsInput:
             return
+        for (key, _), (_, branch, *_) in zip(keyed[position], branches, strict=True):
+            if isinstance(branch, _Branch) and not uses_left[key]:
+                branch.output = None
         yield Fitted(position, _Union(union, under_way), output)
 
 
@@ -77,6 +80,7 @@ class _Branch(BaseEstimator):  # type: ignore[misc]
             self.steps = [step for _, step in transformer.steps if hasattr(step, "fit")]
         self.batch, self.under_way = batch, under_way
         self.models: list[Any] = []
+        self.is_fitted = False
         self.output: Any = None
         self.outputs: dict[int, tuple[Any, Any]] = {}
 
@@ -87,14 +91,14 @@ class _Branch(BaseEstimator):  # type: ignore[misc]
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self.output is not None
+        return self.is_fitted
 
     def fit(self, X: Any, y: Any = None) -> "_Branch":
         self.fit_transform(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        if self.output is None:
+        if not self.is_fitted:
             given = X = copy.deepcopy(X) if self.batch.may_write else X
             before = joblib.hash(given) if self.batch.may_write else None
             for step in self.steps:
@@ -102,7 +106,7 @@ class _Branch(BaseEstimator):  # type: ignore[misc]
                 self.models.append(model)
             if before and joblib.hash(given) != before:
                 raise _WritesItsInput
-            self.output = X
+            self.is_fitted, self.output = True, X
         return self.output
 
     def transform(self, X: Any) -> Any:

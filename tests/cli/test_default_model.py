@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold, cross_val_score
 
+from cvaudit import nested_cv
+from cvaudit.cli.blockwise import BlockwiseTransformer
 from cvaudit.cli.default_model import _finite_numbers, default_model
 
 
@@ -111,3 +114,20 @@ def test_a_wide_table_keeps_its_kinds_of_column_and_is_not_written_into(rng, row
 
     assert numbers.iloc[0, 0] == np.inf
     assert list(X.columns[prepare.transformers[rows > 50][2]]) == list(numbers.columns)
+
+
+@pytest.mark.parametrize("shape", [(60, 450), (900, 12)], ids=["wide", "long"])
+def test_a_large_table_is_prepared_in_blocks_with_the_same_scores(rng, monkeypatch, shape):
+    X = pd.DataFrame(rng.normal(size=shape)).add_prefix("x").mask(rng.random(shape) < 0.05)
+    X.insert(3, "kind", rng.choice(["a", "b", "c", None], len(X)))
+    X.insert(7, "day", pd.date_range("2020", periods=len(X)))
+    y = X["x0"].fillna(0) + (X["kind"] == "a")
+    plain = cross_val_score(default_model(X, classify=False), X, y, cv=2)
+    for module in ("blockwise", "default_model"):
+        monkeypatch.setattr(f"cvaudit.cli.{module}.BLOCK_CELLS", 3000)
+
+    model = default_model(X, classify=False)
+    folds = nested_cv(model, None, X, y, outer=KFold(2)).folds
+
+    assert isinstance(model["prepare"], BlockwiseTransformer)
+    assert [fold.score for fold in folds] == pytest.approx(plain, abs=1e-12)

@@ -1,5 +1,6 @@
 import io
 import sys
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
@@ -23,6 +24,7 @@ from sklearn.utils import _safe_indexing as take
 from xgboost import XGBClassifier
 
 import cvaudit
+from cvaudit.tables.dataset import build_dataset
 
 X, Y = make_classification(160, 6, weights=[0.7], flip_y=0.1, random_state=0)
 SCALED = Pipeline([("scale", MaxAbsScaler()), ("model", LogisticRegression())])
@@ -152,3 +154,43 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, on_terminal):
     cvaudit.nested_cv(SCALED, PENALTIES, X, Y)
 
     assert ("Tuning" in screen.getvalue()) == on_terminal
+
+
+@pytest.mark.parametrize("labels", [["no", "yes"], [1, 2]])
+@pytest.mark.parametrize("wrap", [clone, make_pipeline])
+def test_a_callable_scorer_gets_xgboost_in_the_callers_labels(labels, wrap):
+    model = wrap(XGBClassifier(n_estimators=3))
+
+    result = cvaudit.nested_cv(
+        model, None, X, np.take(labels, Y), outer=KFold(2), scoring=lambda m, X, y: m.score(X, y)
+    )
+
+    assert [fold.score for fold in result.folds] == list(cross_val_score(model, X, Y, cv=KFold(2)))
+
+
+def test_a_steps_input_is_let_go_once_no_other_step_waits_for_it():
+    given, alive = [], []
+
+    class Doubling(MaxAbsScaler):
+        def fit_transform(self, X, y):
+            self.fit(X)
+            given.append(weakref.ref(doubled := 2 * X))
+            return doubled
+
+    class Watching(GaussianNB):
+        def fit(self, X, y):
+            alive.append(given[-1]() is not None)
+            return super().fit(X, y)
+
+    model = make_pipeline(Doubling(), StandardScaler(), Watching())
+    cvaudit.nested_cv(model, None, X, Y, outer=2)
+
+    assert alive == [False, False]
+
+
+def test_a_frame_that_holds_its_columns_apart_is_joined_and_any_other_is_not_copied():
+    joined = pd.DataFrame(np.zeros((160, 300)))
+    apart = pd.concat([pd.Series(np.zeros(160, [int, float][n % 2])) for n in range(300)], axis=1)
+
+    assert build_dataset(joined, Y, classify=True).X is joined
+    assert len(build_dataset(apart, Y, classify=True).X._mgr.blocks) == 2

@@ -1,0 +1,45 @@
+"""A ColumnTransformer for large tables, which holds its output once instead of three times."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+
+BLOCK_CELLS = 500_000
+
+
+class BlockwiseTransformer(ColumnTransformer):  # type: ignore[misc]
+    """Runs each branch on a few columns at a time, and appends the result to one dense table.
+
+    The branches must treat each column by itself, and select theirs by position.
+    """
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        width = max(1, BLOCK_CELLS // len(X))
+        self.blocks_ = [
+            (clone(step), columns[start : start + width])
+            for _, step, columns in self.transformers
+            for start in range(0, len(columns), width)
+        ]
+        return self._run_blocks(X, "fit_transform")
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self._run_blocks(X, "transform")
+
+    def _run_blocks(self, X: pd.DataFrame, method: str) -> pd.DataFrame:
+        # With a row for each column, growing leaves what is there in place.
+        columns, end = np.empty((X.shape[1], len(X))), 0
+        for step, positions in self.blocks_:
+            block = X.iloc[:, positions]
+            # scikit-learn would go through the names several times.
+            block.columns = pd.RangeIndex(len(positions))
+            part = getattr(step, method)(block)
+            start, end = end, end + part.shape[1]
+            if end > len(columns):
+                columns.resize((end, len(X)), refcheck=False)
+            columns[start:end] = (part.toarray() if sparse.issparse(part) else part).T
+        # Boosted trees set the categories apart: in a frame by a view, in an array by a copy.
+        return pd.DataFrame(columns[:end].T, copy=False)
