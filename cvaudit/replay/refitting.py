@@ -111,25 +111,27 @@ def _binned(whole: Call, training: Call) -> Any:
 
 
 def _by_group(whole: Call, training: Call) -> Any:
-    groups, teachers, (function, *rest) = (
-        whole.operands[0],
-        training.operands[0],
-        whole.operands[1:],
-    )
+    groups, teachers, function = whole.operands[0], training.operands[0], whole.arg(0, "func")
     groups.as_index = teachers.as_index = True
-    learned = teachers.agg(function, *rest, **whole.keywords)
+    learned = teachers.agg(*whole.operands[1:], **whole.keywords)
+    # `ngroup` numbers only the groups that have rows, while `size` lists unused categories too.
+    codes, sizes = groups.ngroup(), groups.size().loc[lambda each: each > 0]
+    if not np.array_equal(codes.value_counts().sort_index(), sizes):
+        raise cannot_apply(whole)  # pandas 2 orders them differently for some unsorted categories.
     is_count = isinstance(function, str) and function in _COUNTS
-    by_group = learned.reindex(groups.size().index, fill_value=0 if is_count else np.nan)
-    codes = groups.ngroup()
+    by_group = learned.reindex(sizes.index, fill_value=0 if is_count else np.nan)
     return by_group.reset_index(drop=True).reindex(codes.to_numpy()).set_axis(codes.index)
 
 
 def _by_curve(whole: Call, training: Call, *, is_affine: bool) -> Any:
     """Read each column's mapping off what the call does to the training rows."""
-    at = 0 if whole.node.kind == "method" else 1
+    taught, given = (
+        call.operands[0] if whole.node.kind == "method" else call.arg(0, "X", "a", "obs")
+        for call in (training, whole)
+    )
     before, after, values = (
         np.asarray(each, float).reshape(len(each), -1)
-        for each in (training.operands[at], training.perform(), whole.operands[at])
+        for each in (taught, training.perform(), given)
     )
     mapped = np.full(values.shape, np.nan)
     for column, (x, y) in enumerate(zip(before.T, after.T, strict=True)):

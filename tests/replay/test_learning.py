@@ -345,3 +345,16 @@ def test_a_leak_ahead_of_cvaudits_own_call_is_measured(quick, call):
         script.format("MinMaxScaler().fit_transform(df[COLUMNS])", ""),
         script.format("df[COLUMNS]", "MinMaxScaler(), "),
     )
+
+
+def test_group_means_stay_with_their_groups_where_a_category_is_unused(quick):
+    script = """
+        df["kind"] = pd.Categorical(df.kind, list("opqrstu"))
+        X = df[["a"]].assign(level={})
+        score = Ridge().fit(X[:100], df.y[:100]).score(X[100:], df.y[100:])
+    """
+    quick.check(
+        "target-encoding",
+        script.format("df.groupby('kind', observed=False).y.transform('mean')"),
+        script.format("df.kind.astype(str).map(df[:100].groupby('kind', observed=True).y.mean())"),
+    )
