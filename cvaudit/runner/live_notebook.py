@@ -55,6 +55,7 @@ class Extension:
         self._turn, self._stack = ExitStack(), ExitStack()
         self._unseen = self._what_came_before()
         self._attach()
+        self._reload_by_import()
         self._at_loading = self._watcher.cut()
 
     def close(self) -> None:
@@ -106,6 +107,14 @@ class Extension:
             "cvaudit.report.report", "Report", lambda report, out, _: out.text(str(report))
         )
 
+    def _reload_by_import(self) -> None:
+        """Do as `%autoreload --full`. Otherwise it compiles an edited function itself, untraced."""
+        magics = self._shell.magics_manager.registry.get("AutoreloadMagics")
+        patcher: Any = getattr(getattr(magics, "_reloader", None), "deduper_reloader", None)
+        if getattr(patcher, "enabled", False):
+            patcher.enabled = False
+            self._stack.callback(setattr, patcher, "enabled", True)
+
     def _what_came_before(self) -> str:
         names = [
             name
@@ -146,6 +155,7 @@ class Extension:
         run, self._run = self._run, None
         self._turn.close()
         self._cut(run)
+        self._reload_by_import()
         try:
             self._review(run, (getattr(info, "cell_meta", None) or {}).get("deletedCells") or ())
         except Exception as error:

@@ -154,6 +154,24 @@ def test_leaks_are_found_in_every_kind_of_cell(notebook, code, raises):
     assert notebook.shown == {"cell": LEAK}
 
 
+def test_a_module_is_still_followed_once_autoreload_has_taken_in_an_edit(notebook):
+    def save(formula, day):
+        source = f"def prepared(X):\n    return {formula}\n"
+        write = f"Path('edited.py').write_text({source!r}); os.utime('edited.py', ({day}, {day}))"
+        notebook.run("save", f"import os; from pathlib import Path; {write}")
+
+    save("X + 1", 86_400)
+    notebook.run("auto", "%load_ext autoreload\n%autoreload 1\n%aimport edited")
+    notebook.run("import", "from edited import prepared")
+    try:
+        for day, (formula, shown) in enumerate([("X - X.mean(axis=0)", LEAK), ("X + 2", None)], 2):
+            save(formula, day * 86_400)
+            notebook.run("score", f"Z = prepared(X)\n{SCORE}")
+            assert notebook.shown.get("score") == shown
+    finally:
+        notebook.run("auto", "%autoreload 0")
+
+
 def test_a_fault_in_judging_is_told_and_leaves_the_cell_its_value(notebook):
     patch = "from unittest import mock\nfault = mock.patch('cvaudit.runner.conclusion.find', None)"
     notebook.run("break", f"{patch}\nfault.start()")
