@@ -4,34 +4,31 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from cvaudit.auditor import summaries
+from cvaudit.auditor.caveats import advice, blind_spots
 from cvaudit.auditor.evidence import evidence_of
+from cvaudit.auditor.examined import Examined, found_entities, with_default_splits
 from cvaudit.auditor.final import FinalTest, check_test_set, with_test_score
 from cvaudit.auditor.settling import settled
 from cvaudit.config import Config
 from cvaudit.diagnostics import diagnose, require_usable_threshold, scorecard_of
-from cvaudit.engine.anatomy import is_fitted, parts
-from cvaudit.engine.baselines import Rival, plan_baseline
-from cvaudit.engine.loops import Run, run_nested
-from cvaudit.engine.notes import prefitted_caution, remarks_of, warnings_of
-from cvaudit.engine.procedure import Procedure, prepare
+from cvaudit.engine.baselines import plan_baseline
+from cvaudit.engine.loops import run_nested
+from cvaudit.engine.notes import remarks_of, warnings_of
+from cvaudit.engine.procedure import prepare
 from cvaudit.engine.request import Request
 from cvaudit.errors import FitError, InputError
 from cvaudit.measure.audits import Audited, measure_audit
 from cvaudit.measure.claim import read_claim
 from cvaudit.measure.harm import unmeasured
-from cvaudit.measure.variant import in_callers_rows
-from cvaudit.records import Estimate, Groups, Location, Validation
+from cvaudit.records import Location
 from cvaudit.report import Report
 from cvaudit.tables.limits import check_dense
-from cvaudit.tables.view import View, view_of
-from cvaudit.verdict import Examination, configured_checks, examine
+from cvaudit.tables.view import view_of
+from cvaudit.verdict import configured_checks, examine
 from cvaudit.wording import cause_of, option
-
-_LOPSIDED_SHARE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,20 +51,6 @@ class Setting:
     test: FinalTest | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class _Examined:
-    name: str
-    procedure: Procedure
-    examination: Examination
-
-    def estimate(self, run: Run, rule: str | None = None) -> Estimate:
-        return self.examination.qualified(replace(run.estimate(rule), name=self.name))
-
-    def validation(self, run: Run, rival: Rival | None) -> Validation:
-        findings = self.examination.findings
-        return summaries.validation_summary(run, self.estimate(run), findings, rival)
-
-
 def conduct(request: Request, setting: Setting) -> Report:
     with configured_checks(setting.config):
         return settled(_report(request, setting), setting.config, setting.place)
@@ -85,12 +68,12 @@ def _report(request: Request, setting: Setting) -> Report:
     name = "your split" if procedure.plan.is_users else "cross-validation"
     evidence = evidence_of(procedure, view)
     # The checks' arrays, as large as the table, last as long as the evidence that they are given.
-    audited = _Examined(name, procedure, examine(replace(evidence)))
+    audited = Examined(name, procedure, examine(replace(evidence)))
     notes = list(setting.notes)
     headline, beside = audited, None
     if procedure.plan.is_users:
         try:
-            beside = _with_default_splits(audited, view)
+            beside = with_default_splits(audited, view)
         except InputError as error:
             notes.append(
                 f"There is no estimate on cvaudit's own splits to set beside yours. {error}"
@@ -99,7 +82,7 @@ def _report(request: Request, setting: Setting) -> Report:
             headline, beside = beside, audited
 
     score_baseline = plan_baseline(
-        headline.procedure, setting.baseline, _found_entities(headline, view)
+        headline.procedure, setting.baseline, found_entities(headline, view)
     )
     started = perf_counter()
     run = run_nested(headline.procedure, compare_rules=True, keep_scores=True)
@@ -148,7 +131,7 @@ def _report(request: Request, setting: Setting) -> Report:
         )
         measurement = measured if setting.config.measure or claimed is not None else None
 
-    notes += [*warnings_of(run), *remarks_of(procedure), *_advice(procedure)]
+    notes += [*warnings_of(run), *remarks_of(procedure), *advice(procedure)]
     report = Report(
         verdict="inconclusive",
         # The marks hold on to the user's table, which a report must not.
@@ -161,7 +144,7 @@ def _report(request: Request, setting: Setting) -> Report:
         ),
         data=summaries.data_summary(headline.procedure, setting.source),
         notes=tuple(notes),
-        blind_spots=_blind_spots(procedure),
+        blind_spots=blind_spots(procedure),
         reproduction=summaries.reproduction(procedure, setting.threshold, setting.thorough),
         scorecard=scorecard,
         diagnostics=diagnose(run) if setting.thorough else None,
@@ -170,93 +153,3 @@ def _report(request: Request, setting: Setting) -> Report:
     if setting.test and separation:
         return with_test_score(report, setting.test, separation, run)
     return report
-
-
-def _found_entities(examined: _Examined, view: View) -> Groups | None:
-    declared = examined.procedure.data.groups
-    for finding in examined.examination.findings:
-        if finding.kind == "group" and finding.columns and view.table is not None and not declared:
-            name = finding.columns[0]
-            return Groups(pd.factorize(view.table[name], use_na_sentinel=False)[0], name)
-    return None
-
-
-def _with_default_splits(audited: _Examined, view: View) -> _Examined | None:
-    """Redo the plan on cvaudit's own splits, by the groups and time declared or found."""
-    data, scheme = audited.procedure.data, audited.procedure.plan.scheme
-    request = replace(audited.procedure.request, cv=5, inner=None)
-    if data.groups is not None and scheme.time is None:
-        request = replace(request, cv=min(5, data.groups.count))
-
-    def examined(request: Request) -> _Examined:
-        procedure = prepare(request, repair=False)
-        examination = examine(evidence_of(procedure, view))
-        return _Examined(
-            "cvaudit's split" if examination.voiding else "sound split", procedure, examination
-        )
-
-    def found_in(examination: Examination) -> dict[str, Any]:
-        found = {}
-        for finding in examination.voiding:
-            name = {"group": "groups", "temporal": "time"}.get(finding.kind)
-            if (
-                name
-                and finding.columns
-                # With a remedy, its columns are features at fault, and no entity or time.
-                and finding.remedy is None
-                and getattr(request, name) is None
-                and view.table is not None
-            ):
-                column = finding.columns[0]
-                found[name] = in_callers_rows(audited.procedure, view.table[column], column)
-        return found
-
-    request = replace(request, **found_in(audited.examination))
-    if request.time is None and scheme.time is not None:
-        order = in_callers_rows(audited.procedure, scheme.time, "row order")
-        request = replace(request, time=order, spans=scheme.spans)
-    result = examined(request)
-    # The user's splits may keep apart entities that nobody declared.
-    if found := found_in(result.examination):
-        result = examined(replace(request, **found))
-    ours, theirs = result.procedure.plan.outer, audited.procedure.plan.outer
-    are_same = len(ours) == len(theirs) and all(
-        np.array_equal(a.train, b.train) and np.array_equal(a.test, b.test)
-        for a, b in zip(ours, theirs, strict=True)
-    )
-    return None if are_same else result
-
-
-def _advice(procedure: Procedure) -> list[str]:
-    data, notes = procedure.data, []
-    came_fitted = any(is_fitted(part.estimator) for part in parts(procedure.request.estimator))
-    if came_fitted and not prefitted_caution(procedure):
-        notes.append(
-            "The model was already fitted. Fresh copies were refitted in each split, so the "
-            "estimate is for its recipe on this table, not for the fitted model itself."
-        )
-    if data.classes is not None and procedure.scorer.metric.family == "zero-one":
-        share = np.bincount(data.target).max() / len(data)
-        if share >= _LOPSIDED_SHARE:
-            better = "roc_auc" if len(data.classes) == 2 else "balanced_accuracy"
-            notes.append(
-                f"One class has {share:.0%} of the rows, so accuracy says little about the rest. "
-                f"Consider {option('scoring', better)}."
-            )
-    return notes
-
-
-def _blind_spots(procedure: Procedure) -> tuple[str, ...]:
-    spots = [
-        "What was done to the table before the audit, unless it left an exact trace, as scaling "
-        "or filling gaps on all rows can; selecting columns leaves none. Only steps inside the "
-        "estimator were refitted in each split. `cvaudit run` follows the whole script.",
-        "Whether each column will be known when a prediction is needed.",
-        "Other models or settings that were tried on these rows before this one.",
-    ]
-    if procedure.data.groups is None:
-        spots.append(
-            "Entities that have no id column, or only a few distinct ones. "
-            f"If rows belong together, pass {option('groups')}."
-        )
-    return tuple(spots)

@@ -12,7 +12,15 @@ from cvaudit.auditor.final import FinalTest, delivered_model
 from cvaudit.auditor.predictions import audit_predictions
 from cvaudit.cli import held_out
 from cvaudit.cli.default_model import default_model, nearly_unique_text
-from cvaudit.cli.objects import load_model, load_object, load_setting, names_an_object
+from cvaudit.cli.objects import load_model, load_setting, names_an_object
+from cvaudit.cli.typed import (
+    as_baseline,
+    as_label,
+    as_number,
+    as_scoring,
+    as_splitter,
+    dropped_columns,
+)
 from cvaudit.config import Config
 from cvaudit.engine.request import read_request
 from cvaudit.errors import CvauditWarning, FitError, InputError
@@ -101,7 +109,7 @@ def _audit_predictions(
         raise InputError(f"{option('predictions', column)} is also the target. Choose another.")
     # Other models' predictions are blank in the training rows, and are no part of any row.
     aside += [column, *(name for name in train.columns if len(train) and train[name].isna().all())]
-    dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
+    dropped = dropped_columns(frame, flags["drop"])
     features = [name for name in frame.columns if name not in (roles["target"], *aside, *dropped)]
     if not features:
         notes.append(
@@ -115,11 +123,11 @@ def _audit_predictions(
         test[column],
         held_out.guard_of(rows, flags),
         held_out.rows_of(train, features, roles, aside) if len(train) else None,
-        scoring=_scoring(flags["scoring"]),
-        pos_label=_label(flags["pos_label"], frame[roles["target"]]),
+        scoring=as_scoring(flags["scoring"]),
+        pos_label=as_label(flags["pos_label"], frame[roles["target"]]),
         classify=flags["task"] and flags["task"] == "classification",
         name=flags["name"],
-        spans=SpanOptions(**{name: _as_number(flags[name]) for name in _SPANS}),
+        spans=SpanOptions(**{name: as_number(flags[name]) for name in _SPANS}),
         new_groups=flags["new_groups"],
         config=flags["config"],
         place=flags["place"],
@@ -137,7 +145,7 @@ def _audit(
 ) -> Report:
     roles = _roles(frame, flags)
     target, columns = roles["target"], {role: frame[name] for role, name in roles.items()}
-    dropped = [name for typed in flags["drop"] for name in _dropped_columns(frame, typed)]
+    dropped = dropped_columns(frame, flags["drop"])
     aside = [*dropped, roles.get("sample_weight")]
     if flags["model"] is None:
         # A known entity's name is a fair feature of its later rows.
@@ -159,18 +167,18 @@ def _audit(
     request = read_request(
         {
             **flags,
-            **{name: _as_number(flags[name]) for name in _SPANS},
+            **{name: as_number(flags[name]) for name in _SPANS},
             **{role: columns.get(role) for role in ("groups", "time", "sample_weight")},
             **{
                 name: flags[name] and load_setting(flags[name], name)
                 for name in ("param_grid", "simplicity")
             },
-            **{name: _splitter(flags[name], name) for name in ("cv", "inner")},
+            **{name: as_splitter(flags[name], name) for name in ("cv", "inner")},
             "estimator": model,
             "X": X,
             "y": y,
-            "scoring": _scoring(flags["scoring"]),
-            "pos_label": _label(flags["pos_label"], y),
+            "scoring": as_scoring(flags["scoring"]),
+            "pos_label": as_label(flags["pos_label"], y),
             "params": None,
             "progress": None,
         }
@@ -180,7 +188,7 @@ def _audit(
         guard = held_out.guard_of(held_out.rows_of(test, list(X.columns), roles, []), flags)
         final = FinalTest(guard, delivered_model(model, flags["param_grid"]))
     setting = Setting(
-        baseline=_baseline(flags["baseline"], frame),
+        baseline=as_baseline(flags["baseline"], frame),
         config=flags["config"],
         place=flags["place"],
         claimed=flags["claimed"],
@@ -227,48 +235,3 @@ def _columns_it_was_fitted_on(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     """A saved model's recipe includes its columns."""
     names = list(getattr(model, "feature_names_in_", ()))
     return X[names] if names and set(names) <= set(X.columns) else X
-
-
-def _dropped_columns(frame: pd.DataFrame, typed: str) -> list[str]:
-    names = [typed] if typed in frame.columns else typed.split(",")
-    return [find_column(frame, name, "drop") for name in names]
-
-
-def _as_number(typed: str | None) -> Any:
-    """Give the number that was typed, or else the text."""
-    try:
-        number = float(typed or "")
-    except ValueError:
-        return typed
-    return int(number) if number.is_integer() else number
-
-
-def _splitter(typed: str | None, flag: str) -> Any:
-    if typed is None:
-        return None
-    if typed.lstrip("-").isdecimal():
-        return int(typed)
-    return load_object(typed, flag)
-
-
-def _scoring(typed: str | None) -> Any:
-    return load_object(typed, "scoring") if typed and names_an_object(typed) else typed
-
-
-def _label(typed: str | None, y: pd.Series) -> Any:
-    """Give the class that was typed, in the target's own type."""
-    if typed is None:
-        return None
-    labels = y.dropna().drop_duplicates().tolist()
-    if typed in labels:
-        return typed
-    spelled = [label for label in labels if str(label).casefold() == typed.strip().casefold()]
-    return spelled[0] if len(spelled) == 1 else _as_number(typed)
-
-
-def _baseline(typed: str | None, frame: pd.DataFrame) -> Any:
-    if typed is None:
-        return None
-    if typed not in frame.columns and (names_an_object(typed) or Path(typed).is_file()):
-        return load_model(typed, "baseline")
-    return frame[find_column(frame, typed, "baseline")]
