@@ -102,3 +102,11 @@ def test_parquet_types_become_those_of_a_csv_file(through_parquet):
     assert table.iloc[0].tolist() == [1, str(2**53 + 1), 1.5, "007", pd.Timestamp("2020-02-01")]
     assert table.iloc[1].isna().all()
     assert table["count"].dtype == table["cost"].dtype == float
+
+
+def test_parquet_columns_keep_their_order_when_read_in_parts(through_parquet, monkeypatch):
+    monkeypatch.setattr("cvaudit.tables.parquet._COLUMNS_AT_ONCE", 1)
+
+    assert_is_the_table(through_parquet(TABLE))
+    assert list(through_parquet(TABLE)) == list(TABLE)
+    assert list(through_parquet(TABLE[["price", "visits"]])) == ["price", "visits"]
