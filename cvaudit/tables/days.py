@@ -8,7 +8,7 @@ from dateutil import parser
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
-# dateutil finds a date in "May", "1/2" and "1.2.3" too, so it is shown only these shapes.
+# dateutil finds a date in "1.2.3", "3, 5, 12" and "2020-T2" too, so it is shown only these shapes.
 _MONTH, _WEEKDAY = (
     f"(?:{'|'.join(names[0] for names in words)})[a-z]*"
     for words in (parser.parserinfo.MONTHS, parser.parserinfo.WEEKDAYS)

@@ -100,7 +100,7 @@ def refuse_extra_headers(header: Sequence[str], columns: Sequence[Column], sourc
     # A dash means a missing number in a real row, but "no unit" in a row with nothing else.
     only_marks = NO_VALUE.issuperset(first.values())
     for position, cell in first.items():
-        below = {str(text).strip() for text in columns[position][1:TOP_ROWS].to_pylist()} - NO_VALUE
+        below = {str(text).strip() for text in columns[position][1:TOP_ROWS]} - NO_VALUE
         if (only_marks or cell not in NO_VALUE) and below and all(map(_is_value, below)):
             raise InputError(
                 f"The first row under the header of {source} holds no numbers, but {cell!r} in "

@@ -46,11 +46,12 @@ def _fits(shape: str, mark: str) -> bool:
         shape = shape.translate(dict.fromkeys(map(ord, _SPACERS), _THOUSANDS[mark]))
     # Strict parsing wants no plus sign or final zero.
     shape = re.sub(r"(?<=[^-])0", "1", re.sub(r"^\+", "-", shape))
-    # Babel has Python's decimals, which also allow 1_000, padding and other scripts' digits.
-    if shape.isascii() and shape.isprintable() and not set(shape) & set("_ "):
+    # Babel has Python's decimals, which also allow 1_000, NaN and other scripts' digits.
+    if set(shape.lower()) <= set("01.,e+-infinity"):
         for locale in _LOCALES[mark]:
             with suppress(NumberFormatError, ArithmeticError):
-                return not parse_decimal(shape, locale, strict=True).is_nan()
+                parse_decimal(shape, locale, strict=True)
+                return True
     return False
 
 

@@ -6,7 +6,6 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -97,6 +96,6 @@ class TextFile:
             stream.seek(0)
             while len(cells) < _SAMPLE_CELLS and (lines := stream.readlines(_CHUNK_BYTES)):
                 check_bytes(self._path.name, stream.tell())
-                text = b"".join(filterfalse(bytes.isascii, lines)).translate(_BREAKS)
-                cells |= dict.fromkeys(filterfalse(bytes.isascii, text.splitlines()))
+                text = b"".join(line for line in lines if not line.isascii()).translate(_BREAKS)
+                cells |= dict.fromkeys(cell for cell in text.splitlines() if not cell.isascii())
         return b"\n".join(cells)

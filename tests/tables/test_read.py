@@ -28,6 +28,7 @@ def test_a_clean_file_equals_pandas_reading_with_dates_parsed(read, tmp_path):
 SAVED_AS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "no-break spaces": CLEAN.replace("o P", "o\N{NO-BREAK SPACE}P"),
     "zero-width spaces": CLEAN.replace("5,3", "5\N{ZERO WIDTH SPACE},3"),
@@ -108,6 +109,8 @@ def test_none_is_a_category_among_words_and_missing_among_numbers(read):
         ("1234,50 €", "-2,00 €"),
         ("123450%", "-200%"),
         ("1,2345E3", "-2"),
+        ("+1,234.50", "-2"),
+        ("1,234.5 ₴", "-2"),
     ],
 )
 def test_spellings_of_numbers_give_the_same_values(read, cells):
@@ -138,13 +141,53 @@ def test_a_decimal_mark_that_the_numbers_contradict_is_refused(read):
         read("x;y\n1.5;a\n2;b\n", decimal=",")
 
 
+def test_long_identifiers_stay_text_under_either_decimal_mark(read):
+    ids = ["12345678901234567890123", "1.000"]
+
+    assert read("x;y\n{};a\n{};b\n".format(*ids), decimal=",")["x"].tolist() == ids
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("+1,234", 1234), ("12,34,567", 1234567), ("1,000.0", 1000), ("0,123", 0.123)],
+)
+def test_digits_are_grouped_only_as_some_locale_groups_them(read, cell, value):
+    assert read(f"x|y\n{cell}|0.5\n2|0.25\n")["x"].tolist() == [value, 2]
+
+
+@pytest.mark.parametrize("late", ["0.5", "?", "1,234.5"])
+@pytest.mark.parametrize("rows", [30, 150], ids=["wide", "long"])
+def test_a_table_of_any_shape_is_read_exactly_into_one_block_for_each_kind(read, rows, late):
+    rng = np.random.default_rng(0)
+    saved = pd.DataFrame(
+        {
+            f"x{i}": (rng.normal(size=rows), rng.integers(-9, 99, rows), rng.uniform(1, 9, rows))[
+                i % 3
+            ].round(3)
+            for i in range(120)
+        }
+    )
+    saved.insert(7, "kind", rng.choice(["a", "b, c"], rows))
+    written = saved.astype({"x0": object})
+    written.loc[rows - 1, "x0"] = late
+    saved.loc[rows - 1, "x0"] = {"0.5": 0.5, "?": np.nan, "1,234.5": 1234.5}[late]
+
+    table = read(written.to_csv(index=False))
+
+    assert_frame_equal(table, saved, check_exact=True)
+    assert table._mgr.nblocks == 3
+
+
 def test_signed_labels_are_whole_numbers(read):
     labels = read("x,y\na,+1\nb,-1\n")["y"]
 
     assert (labels.tolist(), labels.dtype.kind) == ([1, -1], "i")
 
 
-@pytest.mark.parametrize("cells", [("5", "10²"), ("5", "0x10"), ("5%", "7"), ("$5", "€6")])
+@pytest.mark.parametrize(
+    "cells",
+    [("5", "10²"), ("5", "0x10"), ("5", "1_000"), ("5", "1.2.3"), ("5%", "7"), ("$5", "€6")],
+)
 def test_what_only_resembles_numbers_on_one_scale_stays_text(read, cells):
     assert read("x,y\n{},a\n{},b\n".format(*cells))["x"].tolist() == list(cells)
 
