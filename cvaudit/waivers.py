@@ -44,9 +44,9 @@ class Tally:
     def count(self, waiver: str, *, has_matched: bool) -> None:
         self.matched[waiver] = has_matched or self.matched.get(waiver, False)
 
-    def notes(self) -> list[str]:
+    def notes(self, scope: str = "") -> list[str]:
         idle = [waiver for waiver, has_matched in self.matched.items() if not has_matched]
-        return [*self.problems, *(f"The waiver {each} matches nothing found." for each in idle)]
+        return [*self.problems, *(f"The waiver {w} matches nothing found{scope}." for w in idle)]
 
 
 _collectors: list[tuple[Tally, bool]] = []

@@ -171,7 +171,7 @@ class Results:
         lines = list(self._of_the_reports()) if self._reports else []
         if self._unscored:
             lines.append(f"No score was seen in {counted(self._unscored, 'test')}.")
-        lines += [*self._tally.notes(), *self._remarks]
+        lines += [*self._tally.notes(" in the tests that ran"), *self._remarks]
         return [printable(line) for line in dict.fromkeys(lines)]
 
     def _of_the_reports(self) -> Iterator[str]:

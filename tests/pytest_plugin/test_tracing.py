@@ -42,7 +42,9 @@ def test_a_leaky_test_fails_and_its_sound_twin_passes(project, mark, arguments):
     assert result.json["verdict"] == "failed"
     assert result.outlines.count("Turned off in pyproject.toml, so not looked for: copies.") == 2
     assert "Audited 2 tests: 1 failed, 1 passed." in result.outlines
-    assert result.stdout.str().count("The waiver of group in pyproject.toml matches nothing") == 1
+    assert [line for line in result.outlines if "waiver" in line] == [
+        "The waiver of group in pyproject.toml matches nothing found in the tests that ran."
+    ]
 
 
 def test_tracing_caches_no_bytecode_and_without_it_both_pass(project):
