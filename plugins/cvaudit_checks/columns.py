@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cvaudit import Evidence
-from cvaudit_checks.shared import Array, blocks, once, sample
+from cvaudit_checks.shared import BLOCK_CELLS, Array, blocks, once, sample
 from cvaudit_checks.sheets import Sheet, as_slice
 
+MANY_ROWS = 5000
 LONG_WORDS = 8
 LONG_CHARACTERS = 80
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
@@ -33,8 +34,8 @@ class Columns:
     dates
         The date columns as numbers, NaN where missing.
     documents
-        For each column of `codes` that is free text, its long texts by level, and "" for
-        its short ones.
+        For each column of `codes` that is free text, which of its levels are long texts. The
+        added last entry is what code -1 picks.
     """
 
     numbers: Sheet
@@ -66,6 +67,10 @@ class Columns:
         yield from islice(self.labels.items(), most)
         for at, name in enumerate(self.whole.names[:most]):
             yield name, pd.factorize(self.whole.column(at))[0]
+
+    def long_texts(self, name: str) -> Array:
+        """Give a document column's codes, with -1 for the short texts too."""
+        return np.where(self.documents[name][self.labels[name]], self.labels[name], -1)
 
     def without(self, dropped: Collection[str | None]) -> "Columns":
         if not (dropped := set(dropped) - {None}):
@@ -102,7 +107,7 @@ def columns_of(evidence: Evidence) -> Columns:
                 names.append(name)
                 labels.append(own)
                 if _is_free_text(levels):
-                    documents[name] = np.array([t if _is_long(t) else "" for t in levels], object)
+                    documents[name] = np.array([*map(_is_long, levels), False])
         codes += [np.array(labels, dtype=np.int32).T] if labels else []
     numbers += Sheet.of(converted, converted.values(), n)
     return Columns(numbers, Sheet.of(names, codes, n), dates, documents)
@@ -115,10 +120,13 @@ def _numbers_of(table: pd.DataFrame) -> tuple[Sheet, Array]:
         if dtype.kind in "biuf":
             by_dtype[dtype].append(at)
     places, parts = list[int](), []
+    # pandas 2 gives single columns in place, but copies a block of them.
+    is_long = len(table) >= MANY_ROWS
     for dtype, own in by_dtype.items():
-        for block in blocks(len(own), len(table)):
+        for block in blocks(len(own), BLOCK_CELLS if is_long else len(table)):
             asked = np.array(own[block])
-            part = _finite(table.iloc[:, as_slice(asked)], dtype)
+            source = table.iloc[:, own[block][0] if is_long else as_slice(asked)]
+            part = _finite(source, dtype).reshape(len(table), -1)
             # Floats would merge 64-bit ids that differ in their last digits.
             if dtype.kind in "iu" and (ids := (np.abs(part[:1000] + 0.0) > 2**53).any(0)).any():
                 asked, part = asked[~ids], part[:, ~ids]

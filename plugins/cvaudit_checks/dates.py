@@ -12,6 +12,7 @@ from cvaudit_checks.dependence import Order, in_order_of, target_of
 from cvaudit_checks.shared import Array, once
 
 _FEWEST_DATES = 20
+_FEWEST_YEARS = 10
 _MOST_TRIED = 20
 
 
@@ -30,6 +31,20 @@ class DateColumn(NamedTuple):
 
 
 @once
+def found_times(evidence: Evidence) -> dict[str, Array]:
+    """Give the date columns, and a column of years by which the whole table is sorted."""
+    columns = columns_of(evidence)
+    times = dict(columns.dates)
+    for at, name in enumerate(columns.numbers.names):
+        if name.lower() == "year":
+            years = columns.numbers.column(at)
+            is_sorted = (np.diff(years) >= 0).all() and 1500 <= years[0] <= years[-1] <= 2200
+            if is_sorted and len(pd.unique(years)) >= _FEWEST_YEARS:
+                times[name] = years
+    return times
+
+
+@once
 def dates_of(evidence: Evidence) -> list[DateColumn]:
     """Give the date columns that vary, first the one along which the target moves most."""
     # An enrolment date puts a patient's rows side by side, which is no trend in time.
@@ -41,7 +56,7 @@ def dates_of(evidence: Evidence) -> list[DateColumn]:
             count_overtaken(evidence, values, values, ties=False),
             sum(int((~np.isnan(values[split.test])).sum()) for split in evidence.splits),
         )
-        for name, values in columns_of(evidence).dates.items()
+        for name, values in found_times(evidence).items()
         if np.fmax.reduce(values) > np.fmin.reduce(values)
     ]
     return sorted(dates, key=lambda date: -date.order.r1)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit import Evidence
 from cvaudit_checks.columns import Columns, columns_of, name_words
+from cvaudit_checks.dates import found_times
 from cvaudit_checks.dependence import Levels, Target, target_of
 from cvaudit_checks.fingerprints import rows_of
 from cvaudit_checks.shared import Array, first_rows, once
@@ -62,7 +63,7 @@ class Candidates(NamedTuple):
 @once
 def candidates_of(evidence: Evidence) -> Candidates:
     """Screen the columns with many small, repeated levels: the only ones that can be judged."""
-    skipped = {name for name, _ in evidence.unread_dates}
+    skipped = {*found_times(evidence), *(name for name, _ in evidence.unread_dates)}
     skipped |= {side.column for side in (evidence.groups, evidence.time) if side and side.column}
     columns, target = columns_of(evidence), target_of(evidence)
     sheets = columns.codes.without({*skipped, *columns.documents}), columns.whole.without(skipped)

@@ -39,7 +39,13 @@ def find_fills(table: Moments, tries: int) -> list[Fill]:
     noise = NOISE * (np.abs(table.mean) + table.sd)
     rounding = np.where(steps <= 0.01, steps / 2, 0)
     likely = (off <= np.maximum(rounding, 5e-7) + noise) & (table.low < nearest)
-    for at in np.flatnonzero(likely & (nearest < table.high) & np.isfinite(noise)):
+    likely &= (nearest < table.high) & np.isfinite(noise)
+    # In rounded measurements, a value as coarse as the others lies that near by chance.
+    loose = np.flatnonzero(likely & (off > 5e-7 + noise))
+    for block, some in table.numbers.select(loose).thinned(10).blocks():
+        some[some == nearest[loose[block]]] = np.nan
+        likely[loose[block]] = steps[loose[block]] < steps_of(some).min(axis=0)
+    for at in np.flatnonzero(likely):
         if _is_mean_fill(table.numbers.column(at), nearest[at], table.sd[at], off[at], tries):
             fills[at] = Fill(int(at), "mean", float(nearest[at]))
     return sorted(fills.values())

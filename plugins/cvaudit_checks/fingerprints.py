@@ -175,10 +175,7 @@ def rows_of(evidence: Evidence) -> Rows:
     columns = compared_columns(evidence)
     columns = columns.without(_recodings(columns, seen))
     # A long text counts twice: nobody writes it again by chance.
-    long = [
-        np.where(np.append(texts != "", False)[columns.labels[name]], columns.labels[name], -1)
-        for name, texts in columns.documents.items()
-    ]
+    long = [columns.long_texts(name) for name in columns.documents]
     dense = columns.numbers + columns.codes + columns.times
     absent = np.r_[dense.take(seen).each(_lower_of_two), np.full(len(long), -1)]
     dense += Sheet.of(columns.documents, long, n)

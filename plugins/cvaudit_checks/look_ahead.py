@@ -7,7 +7,7 @@ import pandas as pd
 
 from cvaudit import Evidence, Finding, NotApplicable, hookimpl, listed, option
 from cvaudit_checks.columns import columns_of
-from cvaudit_checks.dates import dates_of
+from cvaudit_checks.dates import dates_of, found_times
 from cvaudit_checks.shared import Array, quoted
 from cvaudit_checks.windows import FEWEST_ROWS, Series, reaches
 
@@ -39,7 +39,7 @@ def _times(evidence: Evidence) -> Array | None:
     if evidence.time:
         return evidence.time.values
     dates = [date.name for date in dates_of(evidence) if not date.is_birth]
-    return columns_of(evidence).dates[dates[0]] if dates else None
+    return found_times(evidence)[dates[0]] if dates else None
 
 
 def _orders(evidence: Evidence, times: Array) -> Iterator[tuple[Array, Array]]:

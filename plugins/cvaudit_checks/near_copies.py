@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn import config_context
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import maxabs_scale
@@ -32,6 +33,7 @@ FEWEST_MEASURED = 4
 MOST_MEASURED = 100
 FEWEST_TERMS = 8
 MOST_TEXTS = 50_000
+WORKING_MEGABYTES = 32
 
 
 class NearCopies(NamedTuple):
@@ -71,7 +73,7 @@ def find_near_copies(evidence: Evidence) -> NearCopies | None:
 
 def _spaces(evidence: Evidence) -> list[Space]:
     columns, distinct = compared_columns(evidence), rows_of(evidence).distinct
-    spaces = [_measurements(columns, distinct), _texts(columns, distinct)]
+    spaces = [_measurements(columns, distinct), _texts(evidence.table, columns, distinct)]
     if evidence.sparse is not None:
         stored = stored_values(evidence)[distinct]
         stored.data = np.nan_to_num(stored.data, posinf=0, neginf=0)
@@ -97,22 +99,26 @@ def _measurements(columns: Columns, rows: Array) -> Space | None:
     return Space(rows, points, coarse + columns.codes + columns.times)
 
 
-def _texts(columns: Columns, rows: Array) -> Space | None:
+def _texts(table: Any, columns: Columns, rows: Array) -> Space | None:
     if not columns.documents:
         return None
     rows = sample(rows, MOST_TEXTS)
-    # The added last entry is what code -1, a missing text, picks.
-    parts = [np.append(t, "")[columns.labels[name][rows]] for name, t in columns.documents.items()]
-    texts, first = np.unique(np.array([*map(" ".join, zip(*parts, strict=True))], object), True)
+    codes = np.column_stack([columns.long_texts(name)[rows] for name in columns.documents])
     # Rows with the very same text are for the checks of copies and of entities to judge.
-    return _sets(rows[first], HashingVectorizer(binary=True, norm=None).transform(texts))
+    codes, first = np.unique(codes, axis=0, return_index=True)
+    rows, texts = rows[first], table[list(columns.documents)]
+    words, parts = HashingVectorizer(binary=True, norm=None, dtype=np.float32), []
+    for block in blocks(len(rows), 20 * codes.shape[1]):
+        cells = np.where(codes[block] >= 0, texts.take(rows[block]).to_numpy(object), "")
+        parts.append(words.transform(map(" ".join, cells)))
+    return _sets(rows, sparse.vstack(parts, format="csr"))
 
 
 def _sets(rows: Array, matrix: Any) -> Space | None:
     long = np.diff(matrix.indptr) >= FEWEST_TERMS
     if long.sum() < max(2 * FEWEST_ROWS, 0.2 * len(rows)):
         return None
-    return Space(rows[long], maxabs_scale(matrix[long]), Sheet.of([], [], 0))
+    return Space(rows[long], maxabs_scale(matrix[long], copy=False), Sheet.of([], [], 0))
 
 
 def originals(evidence: Evidence, near: NearCopies) -> Array:
@@ -150,7 +156,8 @@ def _neighbours(evidence: Evidence, space: Space, asked: Array) -> tuple[Array, 
     # A clump that holds a good part of the table is a cluster, however tight.
     count = min(NEIGHBOURS + 2, max(3, len(space.rows) // 8))
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(space.points)
-    distances, neighbours = search.kneighbors(space.points[asked])
+    with config_context(working_memory=WORKING_MEGABYTES):
+        distances, neighbours = search.kneighbors(space.points[asked])
     distances, neighbours = distances[:, 1:], neighbours[:, 1:]
 
     # A row may have several near-copies, so they are all those before a jump in distance.

@@ -1,5 +1,6 @@
 """Find rows, copies and near-copies on both sides of a split."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from cvaudit_checks.fingerprints import compared_columns, rows_of
 from cvaudit_checks.interpolations import find_interpolated, parents
 from cvaudit_checks.near_copies import NearCopies, find_near_copies, originals
 from cvaudit_checks.shared import Array, crossing, later
-from cvaudit_checks.top_ups import TopUp, find_top_up
+from cvaudit_checks.top_ups import TopUp, find_in_between, find_top_up
 
 _RESAMPLE_INSIDE = (
     "pass the original rows, and resample inside an imbalanced-learn pipeline "
@@ -48,6 +49,9 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
         if top_up := find_top_up(evidence):
             return [_topped_up(evidence, top_up)]
         raise
+    serious = copies is not None and (copies.widespread or bool(copies.in_classes))
+    if not serious and (top_up := find_top_up(evidence)):
+        return [_topped_up(evidence, top_up)]
     if copies is None:
         return []
     message = f"{copies.crossed} have an exact copy, target included, among their training rows."
@@ -59,7 +63,6 @@ def cvaudit_check_copies(evidence: Evidence) -> list[Finding]:
             f" Chance does not explain it: {copies.repeated:,} of the "
             f"{counted(copies.distinctive, 'most distinctive row')} are repeated."
         )
-    serious = copies.widespread or bool(copies.in_classes)
     if not serious:
         message += " So few are unlikely to move the score far."
     return [
@@ -80,19 +83,20 @@ def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
     """Evaluation rows are not slight variations of training rows."""
     _require_features(evidence)
     if lined := find_interpolated(evidence):
-        return [
-            Finding(
-                kind="resampling",
-                severity="warning",
-                message=f"{lined.rows:,} of the {lined.examined:,} rows examined in "
-                f"{_classes(evidence, lined.classes)} lie exactly between two rows of their "
-                "class, one of them across a split, as rows made by SMOTE do.",
-                fix=_fix(evidence, "near-copies", resampled=True),
-                voids_guarantee=True,
-                remedy="resample",
-                marks=later(_sources_of_lines, evidence, lined.classes),
-            )
-        ]
+        message = (
+            f"{lined.rows:,} of the {lined.examined:,} rows examined in "
+            f"{_classes(evidence, lined.classes)} lie exactly between two rows of their class, "
+            "one of them across a split, as rows made by SMOTE do."
+        )
+        marks = later(_sources_of_lines, evidence, lined.classes)
+        return [_resampled(evidence, message, "near-copies", marks)]
+    if (odd := find_in_between(evidence)) and not find_top_up(evidence):
+        message = (
+            f"{odd.rows:,} rows of {_classes(evidence, odd.classes)} have values that fall between "
+            "those that a column otherwise takes, as rows made by SMOTE do. Another class has "
+            "next to none, and some of them are evaluation rows."
+        )
+        return [_resampled(evidence, message, "near-copies", partial(dict, sources=odd.sources))]
     near = find_near_copies(evidence)
     if near is None:
         return []
@@ -112,16 +116,25 @@ def cvaudit_check_near_copies(evidence: Evidence) -> list[Finding]:
 
 
 def _topped_up(evidence: Evidence, top_up: TopUp) -> Finding:
+    message = (
+        f"The last {top_up.rows:,} rows are all of {_classes(evidence, top_up.classes)}, make the "
+        "classes exactly even and mostly repeat earlier rows, as after over-sampling. Some of "
+        "them are evaluation rows."
+    )
+    return _resampled(evidence, message, "copies", partial(dict, sources=top_up.sources))
+
+
+def _resampled(
+    evidence: Evidence, message: str, copies: str, marks: Callable[[], dict[str, Array]]
+) -> Finding:
     return Finding(
         kind="resampling",
         severity="warning",
-        message=f"The last {top_up.rows:,} rows are all of {_classes(evidence, top_up.classes)}, "
-        "make the classes exactly even and mostly repeat earlier rows, as after over-sampling. "
-        "Some of them are evaluation rows.",
-        fix=_fix(evidence, "copies", resampled=True),
+        message=message,
+        fix=_fix(evidence, copies, resampled=True),
         voids_guarantee=True,
         remedy="resample",
-        marks=partial(dict, sources=top_up.sources),
+        marks=marks,
     )
 
 

@@ -8,11 +8,12 @@ from scipy import sparse
 
 from cvaudit import Evidence, Finding, NotApplicable, counted, hookimpl, listed
 from cvaudit_checks.columns import Columns, columns_of
-from cvaudit_checks.dates import dates_of
+from cvaudit_checks.dates import dates_of, found_times
 from cvaudit_checks.dependence import in_order_of, target_of
 from cvaudit_checks.entities import entities_of
 from cvaudit_checks.fingerprints import stored_values
 from cvaudit_checks.formulas import find_formula
+from cvaudit_checks.measurements import honest_measurements
 from cvaudit_checks.proxies import markers, monotone_columns, screened_rows, skills
 from cvaudit_checks.shared import quoted
 from cvaudit_checks.sheets import Sheet
@@ -21,6 +22,7 @@ FEWEST_ROWS = 30
 WARNED_SKILL_OF_CLASSES = 0.98
 WARNED_SKILL_OF_NUMBERS = 0.99
 PERSISTENT = 0.9
+MOST_WITNESS_ROWS = 20_000
 MOST_SPARSE_CELLS = 20_000_000
 
 
@@ -68,10 +70,21 @@ def cvaudit_check(evidence: Evidence) -> list[Finding]:
         strong |= dict.fromkeys(formula.columns, reason)
         noted = {name: reason for name, reason in noted.items() if name not in strong}
 
-    lags = bool(strong or noted) and classes is None and _is_persistent(evidence)
-    if lags:
+    excuse = "Honest columns can be this strong."
+    if classes is None and (strong or noted) and _is_persistent(evidence):
         strong, noted = {}, strong | noted
-    return [*_warning(proven | strong, len(y)), *_note(noted, len(y), lags=lags)]
+        excuse = "The target changes slowly, so an earlier value of it would honestly do as well."
+    suspects = proven | strong
+    if classes is not None and suspects:
+        some = rows[:MOST_WITNESS_ROWS]
+        honest = honest_measurements(
+            columns.numbers.take(some), y[some].astype(int), {*suspects}, {*suspects, *noted}
+        )
+        if honest:
+            noted = {name: why for name, why in suspects.items() if name in honest} | noted
+            suspects = {name: why for name, why in suspects.items() if name not in honest}
+            excuse = "Other measurements tell the classes apart too, so the task may just be easy."
+    return [*_warning(suspects, len(y)), *_note(noted, len(y), excuse)]
 
 
 def _screened_columns(evidence: Evidence) -> Columns:
@@ -113,7 +126,7 @@ def _is_persistent(evidence: Evidence) -> bool:
     if evidence.groups:
         groups.append(evidence.groups.codes)
         strengths.append(target.icc(evidence.groups.codes))
-    times = [evidence.time.values] if evidence.time else columns_of(evidence).dates.values()
+    times = [evidence.time.values] if evidence.time else found_times(evidence).values()
     for rows in map(in_order_of, times):
         strengths.append(target.order(rows).r1)
         # In a panel, a row follows on from the last one of its own entity.
@@ -139,14 +152,9 @@ def _warning(reasons: dict[str, str], n: int) -> list[Finding]:
     ]
 
 
-def _note(reasons: dict[str, str], n: int, *, lags: bool) -> list[Finding]:
+def _note(reasons: dict[str, str], n: int, excuse: str) -> list[Finding]:
     if not reasons:
         return []
-    excuse = (
-        "The target changes slowly, so an earlier value of it would honestly do as well."
-        if lags
-        else "Honest columns can be this strong."
-    )
     return [
         Finding(
             kind="target-proxy",

@@ -102,8 +102,8 @@ def test_shared_results_do_not_keep_the_evidence_alive(evidence_of, noise, rng):
 def test_the_checks_need_less_memory_than_the_table(shape, evidence_of, noise, rng, monkeypatch):
     # Blocks that are as small a part of this table as the real ones are of a large one.
     monkeypatch.setattr(shared, "BLOCK_CELLS", 20_000)
-    X, y = noise(*shape).assign(count=rng.poisson(3, shape[0])), rng.random(shape[0])
-    evidence = evidence_of(X, y < 0.5)
+    X = noise(*shape)
+    evidence = evidence_of(X, rng.random(len(X)) < 0.5)
     tracemalloc.start()
     with suppress(NotApplicable):
         for check in CHECKS[1], *CHECKS[5:]:
@@ -123,3 +123,10 @@ def test_a_finding_does_not_keep_the_shared_results_alive(evidence_of, noise, rn
 
     assert reference() is None
     assert finding.marked()["sources"].ravel().tolist() == rows.tolist()
+
+
+def test_the_year_of_a_quarterly_series_is_time_and_no_entity(evidence_of, forward, noise, rng):
+    X, y = noise(200).assign(year=1960 + np.arange(200) // 4), rng.normal(size=200).cumsum()
+
+    assert alarms(evidence_of(X, y)) == {"temporal"}
+    assert alarms(evidence_of(X, y, cv=forward(X.year))) == set()

@@ -30,7 +30,11 @@ def series(rng):
 @pytest.fixture
 def findings_in(evidence_of):
     def run(table, **facts):
-        table = table.round(6).sample(frac=1, random_state=0).reset_index(drop=True)
+        table = (
+            table.round(dict.fromkeys(table.select_dtypes(float), 6))
+            .sample(frac=1, random_state=0)
+            .reset_index(drop=True)
+        )
         return check(evidence_of(table.drop(columns="y"), table.y, **facts))
 
     return run

@@ -209,3 +209,43 @@ def test_a_dense_class_of_whole_numbers_is_not_taken_for_smote(evidence_of, rng)
     X = np.c_[rng.integers(0, 24, (3000, 3)), rng.integers(0, 2000, 3000)]
 
     assert near_copies(evidence_of(X, np.arange(3000) < 15)) == []
+
+
+@pytest.fixture
+def passengers(rng):
+    age = np.r_[0.1667, 0.9167, rng.gamma(5, 6, 998).round()]
+    return np.c_[age, rng.integers(0, 2, (1000, 3))], rng.random(1000) < 0.3
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_smote_shows_in_a_coarse_table_by_its_odd_values(shuffled, evidence_of, passengers, rng):
+    X, y = SMOTE(sampling_strategy=0.9, random_state=0).fit_resample(*passengers)
+    rows = rng.permutation(len(y)) if shuffled else np.arange(len(y))
+
+    [finding] = near_copies(evidence_of(X[rows], y[rows]))
+
+    is_made = finding.marked()["sources"][:, 0] < 0
+    assert finding.kind == "resampling"
+    assert np.mean(rows[is_made] >= 1000) > 0.97
+    assert shuffled or is_made[1000:].all()
+
+
+def test_odd_values_in_the_training_rows_alone_are_sound(evidence_of, passengers):
+    X, y = passengers
+    grown, labels = SMOTE(random_state=0).fit_resample(X[200:], y[200:])
+    split = np.arange(200, 200 + len(grown)), np.arange(200)
+
+    assert near_copies(evidence_of(np.r_[X[:200], grown], np.r_[y[:200], labels], cv=[split])) == []
+
+
+@pytest.mark.parametrize("kind", ["imputed", "ratio", "amount"])
+def test_honest_odd_values_are_not_taken_for_smote(kind, evidence_of, noise, rng):
+    y, u = rng.random(1000) < 0.5, rng.random(1000)
+    is_set = rng.random(1000) < np.where(y, 0.6, 0.03)
+    column = {
+        "imputed": np.where(rng.random(1000) < 0.2, 50 * u, np.round(50 * u)),
+        "ratio": is_set * rng.integers(1, 10, 1000) / rng.integers(10, 60, 1000),
+        "amount": is_set * u,
+    }[kind]
+
+    assert near_copies(evidence_of(noise(1000).assign(column=column), y)) == []

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import datasets
 
 from cvaudit import NotApplicable
 from cvaudit_checks.target_proxy import cvaudit_check as check
@@ -110,3 +111,42 @@ def test_free_text_and_tiny_tables_are_not_judged(evidence_of, noise, churned):
         check(evidence_of(texts, churned))
     with pytest.raises(NotApplicable, match="under 30 rows"):
         check(evidence_of(noise(12), churned[:12]))
+
+
+def two_classes(name, left_out):
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    return X[y != left_out], y[y != left_out].to_numpy()
+
+
+@pytest.mark.parametrize(("name", "left_out"), [("iris", 1), ("iris", 2), ("wine", 1)])
+def test_an_easy_task_is_only_noted_but_a_copy_of_its_label_is_not(name, left_out, evidence_of):
+    X, y = two_classes(name, left_out)
+
+    assert [finding.severity for finding in check(evidence_of(X, y))] == ["info"]
+    assert warned(check(evidence_of(X.assign(code=10 * y), y))) == {"code"}
+
+
+@pytest.mark.parametrize("blur", [0.05, 0.25])
+def test_two_proxies_do_not_vouch_for_each_other(blur, evidence_of, noise, churned, rng):
+    X = noise(400).assign(leak=rng.normal(churned, 0.05), other=rng.normal(churned, blur))
+
+    assert "leak" in warned(check(evidence_of(X, churned)))
+
+
+def test_good_features_do_not_excuse_a_proxy_that_beats_them(evidence_of, rng):
+    X, y = datasets.load_breast_cancer(return_X_y=True, as_frame=True)
+
+    assert warned(check(evidence_of(X.assign(leak=rng.normal(y, 0.05)), y))) == {"leak"}
+
+
+def test_the_column_that_the_classes_were_cut_from_is_never_excused(evidence_of, noise):
+    X = noise(2000, 2).eval("total = x0 + x1")
+
+    assert warned(check(evidence_of(X, X.total > 0))) == {"total"}
+
+
+def test_the_luckiest_of_many_columns_do_not_excuse_a_proxy(evidence_of, noise, rng):
+    y = np.arange(30) % 2
+    X = noise(30, 3000).assign(leak=rng.normal(y, 0.05))
+
+    assert warned(check(evidence_of(X, y))) == {"leak"}
