@@ -2,6 +2,7 @@
 
 import difflib
 import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -26,7 +27,10 @@ def option(name: str, value: object = None) -> str:
     flag = name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"
-    return f"--{flag} {shlex.quote(str(value))}"
+    quoted = shlex.quote(str(value))
+    # cmd.exe knows no single quotes.
+    needs_double = sys.platform == "win32" and quoted != str(value)
+    return f'--{flag} "{value}"' if needs_double else f"--{flag} {quoted}"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -36,7 +36,7 @@ def headline(report: Report) -> Headline:
     """Sum up the report. A failure leads with the score without its leaks, if it has one."""
     tone, claim = _judged(report)
     repaired = report.measurement.repaired if report.measurement else None
-    measured, is_failed = repaired and repaired.headline, report.verdict == "failed"
+    measured, is_failed = repaired.headline if repaired else None, report.verdict == "failed"
     sentences = [
         _CUT_SHORT.get(report.run.ending) if report.run else None,
         measured if is_failed else None,

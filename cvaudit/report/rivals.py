@@ -113,9 +113,9 @@ def _gain_over_report(report: Report, other: Report) -> Estimate:
 
 def _paired(report: Report, ours: Estimate, other: Report, theirs: Estimate) -> Estimate | None:
     model, rival = report.evaluations.get(ours), other.evaluations.get(theirs)
-    return (
-        model and rival and pairing.paired_gain(model, rival, ours, max(ours.looks, theirs.looks))
-    )
+    if model is None or rival is None:
+        return None
+    return pairing.paired_gain(model, rival, ours, max(ours.looks, theirs.looks))
 
 
 def _sizes(report: Report) -> tuple[int, int]:
