@@ -16,7 +16,7 @@ from cvaudit.ledger.cells import cells_of
 from cvaudit.ledger.database import OFF, Database
 from cvaudit.ledger.looks import Look, Receipt
 from cvaudit.ledger.posting import Posting
-from cvaudit.ledger.project import git_commit, project_root
+from cvaudit.ledger.project import git_commit, portable, project_root
 from cvaudit.ledger.sketch import Table
 from cvaudit.records import History
 
@@ -89,6 +89,9 @@ class Ledger:
         if any(codes.shape[1] != table.rows for codes in predictions):
             raise InputError(f"A look needs one prediction for each of the {table.rows:,} rows.")
         pairings = [table.pairing(codes) for codes in predictions]
+        placed = [
+            replace(x, location=x.location and portable(x.location, self._root)) for x in looks
+        ]
         run, commit = run or uuid.uuid4().hex[:16], git_commit(self._start)
 
         with self._database.writing() as connection:
@@ -96,8 +99,8 @@ class Ledger:
             posting = Posting(connection, number, run, commit)
             known = {entry.model for entry in posting.entries if not entry.baseline}
             entries = [
-                posting.post(self._placed(look), pairing, is_constant=(codes == codes[:, :1]).all())
-                for look, pairing, codes in zip(looks, pairings, predictions, strict=True)
+                posting.post(look, pairing, is_constant=(codes == codes[:, :1]).all())
+                for look, pairing, codes in zip(placed, pairings, predictions, strict=True)
             ]
             account = Account(posting.entries)
             standings, values = [], []
@@ -151,10 +154,3 @@ class Ledger:
         self.histories(test_set)
         with self._database.writing() as connection:
             catalogue.remove(connection, test_set)
-
-    def _placed(self, look: Look) -> Look:
-        """Name the file from the project's root, so that it reads the same on every machine."""
-        if look.location is None or not Path(look.location.file).is_relative_to(self._root):
-            return look
-        file = Path(look.location.file).relative_to(self._root).as_posix()
-        return replace(look, location=replace(look.location, file=file))

@@ -1,6 +1,8 @@
 """Give each cell of a table a 32-bit code that survives a change of dtype, container or file."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from cvaudit.ledger.codes import GAP, mixed, of_microseconds, of_numbers
 from cvaudit.records import Array
 
 _MOST_DENSE_COLUMNS, _MOST_DENSE_CELLS = 1000, 50_000_000
+_BLOCK_CELLS = 100_000
 
 
 class Cells(NamedTuple):
@@ -19,27 +22,41 @@ class Cells(NamedTuple):
     names: list[str]
 
 
+class _Part(NamedTuple):
+    """One table, whose `blocks` give the positions and the codes of a few columns at a time."""
+
+    rows: int
+    names: list[str]
+    blocks: Iterable[tuple[Array, Array]]
+
+
 def cells_of(*tables: Any) -> Cells:
     """Code the columns of these tables, which run along the same rows."""
-    parts = [_cells(table) for table in tables]
-    lengths = sorted({part.codes.shape[1] for part in parts})
+    parts = [_part(table) for table in tables]
+    lengths = sorted({part.rows for part in parts})
     if len(lengths) > 1 or not lengths[0]:
         raise InputError(f"A look needs one set of test rows, but was given {lengths} rows.")
-    if len(parts) == 1:
-        return parts[0]
-    return Cells(np.vstack([p.codes for p in parts]), [name for p in parts for name in p.names])
+    names = [name for part in parts for name in part.names]
+    codes, start = np.empty((len(names), lengths[0]), dtype=np.uint32), 0
+    for part in parts:
+        for positions, block in part.blocks:
+            codes[start + positions] = block
+        start += len(part.names)
+    return Cells(codes, names)
 
 
-def _cells(table: Any) -> Cells:
+def _part(table: Any) -> _Part:
     if hasattr(table, "tocsr"):
         if table.shape[1] > _MOST_DENSE_COLUMNS or math.prod(table.shape) > _MOST_DENSE_CELLS:
-            return Cells(_folded(table.tocsr())[np.newaxis], [""])
+            return _Part(table.shape[0], [""], [(np.arange(1), _folded(table.tocsr()))])
         table = table.astype(np.float32).toarray()
     if isinstance(table, list | tuple) and all(isinstance(row, int | float) for row in table):
         table = np.array(table, dtype=float)
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
-        codes = of_numbers(np.asarray(table).reshape(len(table), math.prod(table.shape[1:])).T)
-        return Cells(codes, [""] * len(codes))
+        lines = np.asarray(table).reshape(len(table), math.prod(table.shape[1:])).T
+        runs = _runs(range(len(lines)), len(table))
+        blocks = ((run, of_numbers(lines[run[0] : run[-1] + 1])) for run in runs)
+        return _Part(len(table), [""] * len(lines), blocks)
 
     # Plain numbers must not pay for importing pandas.
     import pandas as pd
@@ -53,10 +70,26 @@ def _cells(table: Any) -> Cells:
         frame = as_frame(table)
         table = as_frame(np.asarray(table)) if frame is None else frame
         table = table if is_named else table.set_axis([""] * table.shape[1], axis=1)
-    codes = np.empty(table.shape[::-1], dtype=np.uint32)
-    for line, (_, column) in zip(codes, table.items(), strict=True):
-        line[:] = _of_column(column)
-    return Cells(codes, [name if isinstance(name, str) else "" for name in table.columns])
+    names = [name if isinstance(name, str) else "" for name in table.columns]
+    return _Part(len(table), names, _frame_blocks(table))
+
+
+def _runs(positions: Iterable[int], rows: int) -> list[Array]:
+    numbers, size = np.fromiter(positions, np.intp), max(1, _BLOCK_CELLS // max(rows, 1))
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+def _frame_blocks(frame: Any) -> Iterator[tuple[Array, Array]]:
+    by_dtype = defaultdict(list)
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and len(frame) < _BLOCK_CELLS / 10:
+            # Short columns cost more to take out one by one than to code.
+            by_dtype[dtype].append(position)
+        else:
+            yield np.array([position]), _of_column(frame.iloc[:, position])
+    for positions in by_dtype.values():
+        for run in _runs(positions, len(frame)):
+            yield run, of_numbers(frame.iloc[:, run].to_numpy().T)
 
 
 def _of_column(column: Any) -> Array:

@@ -16,6 +16,8 @@ OFF = "off"
 _FILE_NAME = "ledger.sqlite"
 _SECONDS_TO_WAIT, _SECONDS_TO_CONNECT = 120, 10
 _DAMAGED = re.compile(r"not a database|malformed|line \d+ column")
+# A URL that has been through Path has lost a slash, and is still no file's name.
+_LIKE_A_URL = re.compile(r"://|password=|^postgres(ql)?(\+\w+)?:[/\\]")
 _REMEDY = (
     "It was left as it is, and no score is given without it. Mend it, or set CVAUDIT_LEDGER to "
     "another path or URL, or to off."
@@ -39,7 +41,7 @@ class Database:
         self._is_default = not location
         if location.lower() == OFF:
             self.name = OFF
-        elif "://" in location or "password=" in location:
+        elif _LIKE_A_URL.search(location := _without_sqlite_scheme(location)):
             self._url = _read_url(location)
             bare = self._url.set(drivername=self._url.get_backend_name(), query={})
             self.name = bare.render_as_string(hide_password=True)
@@ -87,7 +89,7 @@ class Database:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if self._is_default and not (ignore := self.path.with_name(".gitignore")).exists():
-            ignore.write_text("*\n")
+            ignore.write_bytes(b"*\n")
         # The superuser could write to it, but whoever took the permission away meant it.
         if self.path.exists() and not self.path.stat().st_mode & 0o222:
             raise PermissionError("the file is read-only")
@@ -137,14 +139,22 @@ class Database:
         return [secret for secret in (self._url.password, *given) if secret]
 
 
+def _without_sqlite_scheme(location: str) -> str:
+    """Give the file of an SQLite URL. One in memory is left to be refused: it keeps no look."""
+    file = re.fullmatch(r"sqlite(?:\+pysqlite)?:///(?!:memory:)([^?]+)", location)
+    return file[1] if file else location
+
+
 def _read_url(location: str) -> sa.URL:
     try:
         url = sa.make_url(location)
-        # A bare @ in the password would move the rest of it into the host's name.
-        is_clear = "@" not in f"{url.host}{url.database}" or url.get_backend_name() == "sqlite"
+        # A bare @ in the password would move the rest of it into the host's name, or beyond.
+        is_clear = "@" not in f"{url.host}{url.database}" and not re.search(
+            r"@.*\?[^=]*@", location
+        )
     except (sa.exc.ArgumentError, ValueError):
         is_clear = False
-    if not is_clear or url.get_backend_name() not in ("postgres", *_LOCKS):
+    if not is_clear or url.get_backend_name() not in ("postgres", "postgresql"):
         raise LedgerError(
             "The ledger's location is neither a path nor a URL like postgresql://user:password@"
             "host/database. Correct CVAUDIT_LEDGER, and write an @ in the password as %40."
@@ -160,6 +170,8 @@ def _engine_for(url: sa.URL) -> sa.Engine:
         return sa.create_engine(
             url, poolclass=sa.NullPool, connect_args={"timeout": _SECONDS_TO_WAIT}
         )
-    patient = url.set(query={"connect_timeout": str(_SECONDS_TO_CONNECT), **url.query})
+    # With the encoding of a server that was set up in the C locale, text would come as bytes.
+    defaults = {"connect_timeout": str(_SECONDS_TO_CONNECT), "client_encoding": "utf8"}
+    url = url.set(query={**defaults, **url.query})
     # A stricter level would fix what a transaction sees before it has the lock.
-    return sa.create_engine(patient, poolclass=sa.NullPool, isolation_level="READ COMMITTED")
+    return sa.create_engine(url, poolclass=sa.NullPool, isolation_level="READ COMMITTED")

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 
@@ -13,6 +13,11 @@ _FEWEST_EQUAL_COUNTS = 12
 # Unnamed columns with fewer values than this have equal counts by chance.
 _FEWEST_TELLING_VALUES = 5
 _FEWEST_HITS = 4
+_POSITION = 2**32 - 1
+
+
+def _positions(pairs: dict[int, Column]) -> dict[int, int]:
+    return {number: column.position for number, column in pairs.items()}
 
 
 class Matcher:
@@ -20,10 +25,14 @@ class Matcher:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.holders: defaultdict[int, list[int]] = defaultdict(list)
+        # A value above the position of a column that holds it, so that one sort indexes both.
+        self.held = np.empty(sum(len(column.values) for column in table.columns), np.uint64)
+        start = 0
         for column in table.columns:
-            for value in column.values:
-                self.holders[value].append(column.position)
+            end = start + len(column.values)
+            self.held[start:end] = column.values.astype(np.uint64) << 32 | column.position
+            start = end
+        self.held.sort()
 
     def shared_rows(self, sketch: Sketch) -> float:
         """Give the rows in common, as most columns of the narrower table see it.
@@ -41,7 +50,7 @@ class Matcher:
         others = self._counterparts(sketch, by_counts=False)
         return (
             shared
-            if others == pairs
+            if _positions(others) == _positions(pairs)
             else max(shared, self._shared_by_bands(sketch, others, majority))
         )
 
@@ -63,8 +72,7 @@ class Matcher:
         """Pair the sketch's columns with the table's, the surest pairs first."""
         offers = []
         for number, theirs in enumerate(sketch.columns):
-            hits = Counter(at for value in theirs.values for at in self.holders.get(value, ()))
-            for position, count in hits.items():
+            for position, count in self._holders(theirs).items():
                 ours = self.table.columns[position]
                 likeness = (
                     bool(ours.name) and ours.name == theirs.name,
@@ -80,6 +88,13 @@ class Matcher:
                 pairs[number] = self.table.columns[position]
                 taken.add(position)
         return pairs
+
+    def _holders(self, theirs: Column) -> Counter[int]:
+        """Count, for each of the table's columns, how many of these values it holds."""
+        firsts = theirs.values.astype(np.uint64) << 32
+        ends = self.held.searchsorted(firsts | _POSITION, "right")
+        spans = zip(self.held.searchsorted(firsts), ends, strict=True)
+        return Counter(key & _POSITION for a, b in spans for key in self.held[a:b].tolist())
 
     def _has_same_cells(self, sketch: Sketch, pairs: dict[int, Column], majority: float) -> bool:
         """Tell by whole columns, which works even where rows are too coarse to tell apart."""

@@ -1,7 +1,11 @@
 """Find the user's project: its root, its git commit, and the line that called cvaudit."""
 
 import inspect
+import os
+import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cvaudit.records import Location
 
@@ -19,19 +23,43 @@ def git_commit(start: Path) -> str | None:
     try:
         git = next(f / ".git" for f in (start, *start.parents) if (f / ".git").exists())
         if git.is_file():  # a worktree or submodule
-            git = git.parent / git.read_text().removeprefix("gitdir:").strip()
-        head = (git / "HEAD").read_text().strip()
+            git = git.parent / _text(git).removeprefix("gitdir:").strip()
+        head = _text(git / "HEAD")
         if not head.startswith("ref:"):
             return head
         if (git / "commondir").exists():
-            git /= (git / "commondir").read_text().strip()
+            git /= _text(git / "commondir")
         branch = head.removeprefix("ref:").strip()
         if (git / branch).is_file():
-            return (git / branch).read_text().strip()
-        packed = (line.split() for line in (git / "packed-refs").read_text().splitlines())
+            return _text(git / branch)
+        packed = (line.split() for line in _text(git / "packed-refs").splitlines())
         return next(words[0] for words in packed if words[1:] == [branch])
     except (StopIteration, OSError, UnicodeError):
         return None
+
+
+def _text(path: Path) -> str:
+    """Git writes names as the file system has them, whatever the locale."""
+    return os.fsdecode(path.read_bytes()).strip()
+
+
+def notebook_file(shell: Any) -> str:
+    """Give the path of the notebook that an IPython shell serves, where its editor tells it."""
+    path: str = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
+    return path if path.endswith(".ipynb") else "notebook"
+
+
+def portable(location: Location, root: Path) -> Location:
+    """Name a place as it reads on any machine: from the project's root, or by its cell."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    # A cell runs under the name of a temporary file. This gives ("Cell", "In[3]") for one.
+    name_of = getattr(getattr(shell, "compile", None), "format_code_name", None)
+    if name_of and (cell := name_of(location.file)):
+        location = Location(notebook_file(shell), location.line, int(cell[1].strip("In[]")))
+    path = Path(location.file)
+    if not path.is_relative_to(root):
+        return location
+    return replace(location, file=path.relative_to(root).as_posix())
 
 
 def caller() -> Location | None:

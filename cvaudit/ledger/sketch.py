@@ -33,7 +33,7 @@ class Column(NamedTuple):
     position: int
     distinct: int
     signature: int
-    values: list[int]
+    values: Array
 
 
 class Band(NamedTuple):
@@ -56,12 +56,15 @@ class Sketch(NamedTuple):
     bands: list[Band]
 
     def dumps(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
+        return json.dumps(self, separators=(",", ":"), default=np.ndarray.tolist)
 
     @classmethod
     def loads(cls, text: str) -> "Sketch":
         rows, width, columns, bands = json.loads(text)
-        return cls(rows, width, [Column(*c) for c in columns], [Band(*b) for b in bands])
+        columns = [
+            Column._make([*facts, np.array(values, np.uint32)]) for *facts, values in columns
+        ]
+        return cls(rows, width, columns, [Band(*band) for band in bands])
 
 
 class Pairing(NamedTuple):
@@ -123,11 +126,11 @@ class Table:
     def columns(self) -> list[Column]:
         """Every column, with more of its values than a sketch keeps."""
         columns = []
-        for position, codes in enumerate(self._sorted):
+        for position, codes in enumerate(map(np.sort, self.codes)):
             is_first = np.append(True, codes[1:] != codes[:-1])
             distinct = int(np.count_nonzero(is_first))
             head = slice(None if distinct < 0.9 * self.rows else self.rows // 10 + 1024)
-            values = codes[head][is_first[head]][: 8 * _VALUES_A_COLUMN].tolist()
+            values = codes[head][is_first[head]][: 8 * _VALUES_A_COLUMN].copy()
             name, signature = self.names[position], self.signatures[position]
             columns.append(Column(name, position, distinct, signature, values))
         return columns
@@ -136,14 +139,10 @@ class Table:
     def width(self) -> int:
         return sum(column.distinct > 1 for column in self.columns)
 
-    @cached_property
-    def _sorted(self) -> Array:
-        return np.sort(self.codes, axis=1)
-
     def hashes(self, positions: tuple[int, ...]) -> Array:
         """Hash each row on these columns, and sort the hashes."""
         if len(positions) == 1:
-            return np.asarray(self._sorted[positions[0]])
+            return np.sort(self.codes[positions[0]])
         if positions not in self._hashes:
             hashes = np.zeros(self.rows, dtype=np.uint32)
             for position in positions:
@@ -160,7 +159,8 @@ class Table:
     def marks(self, *, to_search: bool) -> list[int]:
         """Give values that overlapping tables are likely to share, to index them by."""
         each, most = (16, 900) if to_search else (4, 64)
-        return sorted({value for column in self.columns for value in column.values[:each]})[:most]
+        values = np.concatenate([column.values[:each] for column in self.columns])
+        return list(np.unique(values)[:most].tolist())
 
     def sketch(self) -> Sketch:
         varied = sorted(self.columns, key=lambda column: -column.distinct)[:MOST_COLUMNS]

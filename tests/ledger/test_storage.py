@@ -1,14 +1,17 @@
 """The ledger keeps every look on both databases, and never passes damage off as a fresh start."""
 
+import os
 import signal
 import sqlite3
 import subprocess
 import sys
 import traceback
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 
@@ -177,6 +180,10 @@ def test_a_read_only_server_can_be_listed_but_gives_no_estimate(postgres, looks_
         "postgresql://tester:my@hunter2@/ledger?host={}",
         "postgresql://tester:hunter2@:port/ledger?host={}",
         "host={} password=hunter2",
+        "postgresql://tester:my@/hunter2?x@/ledger?host={}",
+        "postgresql:/tester:hunter2@/ledger?host={}",
+        "sqlite://",
+        "sqlite:///:memory:",
     ],
 )
 def test_an_unreachable_ledger_is_an_error_without_the_password(url, tmp_path, looks_at):
@@ -184,6 +191,58 @@ def test_an_unreachable_ledger_is_an_error_without_the_password(url, tmp_path, l
         looks_at(ROWS, url.format(tmp_path))
 
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("scheme", ["", "sqlite:///"])
+def test_any_characters_may_name_the_file(tmp_path, looks_at, scheme):
+    path = tmp_path / "Zoë's 模型 100%41 #1" / "a@b.sqlite"
+
+    assert [looks_at(ROWS, f"{scheme}{path}"), looks_at(ROWS, path)] == [1, 2]
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_server_without_an_encoding_keeps_any_name(server, look):
+    url = f"postgresql://tester@/{{}}?host={server}"
+    engine = sa.create_engine(
+        url.format("postgres").replace("://", "+psycopg://"), poolclass=sa.NullPool
+    )
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as admin:
+        admin.exec_driver_sql(
+            "CREATE DATABASE bare ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0"
+        )
+    ledger = Ledger(url.format("bare"))
+
+    ledger.record(ROWS, [look(ROWS[:, 0] > 0, name="模型")])
+
+    assert ledger.histories()[0].scores[0].model == "模型"
+
+
+def test_a_look_in_a_notebook_is_placed_by_its_cell(tmp_path):
+    ipython = {"IPYTHONDIR": str(tmp_path), "JPY_SESSION_NAME": "study.ipynb"}
+    cell = "import cvaudit\ncvaudit.Holdout(None, [0, 1, 1]).score_predictions([0, 1, 0])"
+    script = (
+        "from IPython.core.interactiveshell import InteractiveShell\n"
+        f"for cell in ('1', {cell!r}): InteractiveShell.instance().run_cell(cell, True)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | ipython)
+
+    assert str(Ledger().histories()[0].scores[0].location) == "study.ipynb, cell 2, line 2"
+
+
+@pytest.mark.parametrize("shape", [(20_000, 50), (200, 5000)])
+def test_a_look_holds_about_one_copy_of_the_table(rng, looks_at, shape):
+    table = pd.DataFrame(rng.normal(size=shape))
+    looks_at(table[1:])
+
+    tracemalloc.start()
+    try:
+        looks = looks_at(table)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert looks == 2
+    assert peak < (1.0 if shape[0] > shape[1] else 1.9) * table.to_numpy().nbytes
 
 
 def test_by_default_it_is_at_the_projects_root_and_hidden_from_git(tmp_path, monkeypatch, looks_at):
