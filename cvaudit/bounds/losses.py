@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cvaudit.bounds.design import Design
 from cvaudit.bounds.one_split import one_split_bounds
-from cvaudit.bounds.planning import read_count
+from cvaudit.bounds.planning import MOST_LOOKS, read_count
 from cvaudit.bounds.statements import is_bounded, state
 from cvaudit.errors import InputError
 from cvaudit.records import Array, Estimate, HeldOut, Metric
@@ -76,7 +76,7 @@ def interval(
         metric = replace(
             metric, name="error_rate", label="error rate", family="zero-one", lowest=0, highest=1
         )
-    looks = read_count(looks, "looks")
+    looks = read_count(looks, "looks", most=MOST_LOOKS)
     codes = None if groups is None else _read_groups(groups, len(values))
     order = None if time is None else _read_time(time, len(values))
     design = Design(groups=codes, time=order, confidence=confidence)
@@ -147,20 +147,34 @@ def _read_bounds(bounds: tuple[float, float], values: Array) -> tuple[float, flo
     return lowest, highest
 
 
-def _read_time(time: ArrayLike, count: int) -> Array:
-    stamps = _one_per_row(time, "time")
-    if len(stamps) != count:
+def _beside_losses(data: ArrayLike, name: str, count: int) -> Array:
+    # Dates with a time zone would otherwise become an object each.
+    if getattr(getattr(data, "dtype", None), "tz", None) is not None:
+        data = np.asarray(data, "datetime64[ns]")
+    array = _one_per_row(data, name)
+    if array.dtype.kind == "U" and isinstance(data, list | tuple):
+        # Beside text, a NaN has become the word.
+        array = np.asarray(data, dtype=object)
+    if len(array) != count:
         raise InputError(
-            f"time has {counted(len(stamps), 'value')} but losses has {count:,}. "
-            "Give one time for each loss."
+            f"{name} has {counted(len(array), 'value')} but losses has {count:,}. "
+            "Give one for each loss."
         )
+    return array
+
+
+def _ranks(values: Array) -> Array:
+    # NaN and NaT are the values that differ from themselves.
+    if (values != values).any():
+        raise ValueError("a value is missing")
+    return np.asarray(np.unique(values, return_inverse=True)[1])
+
+
+def _read_time(time: ArrayLike, count: int) -> Array:
+    stamps = _beside_losses(time, "time", count)
     try:
         # Other text, such as 1/2/2020, does not sort by time.
-        if isinstance(stamps[0], str):
-            stamps = stamps.astype("datetime64")
-        if (stamps != stamps).any():
-            raise ValueError("a time is missing")
-        return np.asarray(np.unique(stamps, return_inverse=True)[1])
+        return _ranks(stamps.astype("datetime64") if isinstance(stamps[0], str) else stamps)
     except (TypeError, ValueError) as error:
         raise InputError(
             "time has missing values, or ones that cannot be ordered. Give every row a date, "
@@ -169,18 +183,10 @@ def _read_time(time: ArrayLike, count: int) -> Array:
 
 
 def _read_groups(groups: ArrayLike, count: int) -> Array:
-    labels = _one_per_row(groups, "groups")
-    if len(labels) != count:
-        raise InputError(
-            f"groups has {counted(len(labels), 'value')} but losses has {count:,}. "
-            "Give one group for each loss."
-        )
+    labels = _beside_losses(groups, "groups", count)
     try:
-        # NaN and NaT are the values that differ from themselves.
-        if (labels != labels).any():
-            raise TypeError("a group is missing")
-        return np.asarray(np.unique(labels, return_inverse=True)[1])
-    except TypeError as error:
+        return _ranks(labels)
+    except (TypeError, ValueError) as error:
         raise InputError(
             "groups has missing values, or labels of mixed types. Give every row a group, "
             "all numbers or all text."

@@ -10,7 +10,7 @@ import numpy as np
 from cvaudit.bounds.design import Design
 from cvaudit.bounds.formulas import betting, delong, is_flat, no_spread, proportion, student
 from cvaudit.bounds.guarantees import class_count, hoeffding_bounds
-from cvaudit.bounds.resampling import Rescore, bca, bootstrap_t, jackknife, time_blocks, unit_means
+from cvaudit.bounds.resampling import bca, bootstrap_t, jackknife, time_blocks, unit_means
 from cvaudit.bounds.statements import UNKNOWN, Bound, assumptions_of, is_bounded, range_of
 from cvaudit.records import Array, HeldOut, Metric
 
@@ -34,11 +34,8 @@ def one_split_bounds(split: HeldOut, metric: Metric, design: Design, risk: float
         if metric.family in _BY_CLASS and metric.family != "auc":
             classes = class_count(split, metric)
             return [_count_bound(truth, response, classes, metric, local, risk), *safest]
-    if split.rescore is None:
-        return [UNKNOWN, *safest]
     bounds = (
-        _resampled_score(split.score, split.rescore, units, risk, unit)
-        for unit, units in _units(local, len(split.rows))
+        _resampled_score(split, units, risk, unit) for unit, units in _units(local, len(split.rows))
     )
     return [reduce(Bound.covering, bounds), *safest]
 
@@ -62,7 +59,15 @@ def one_split_gain(gain: HeldOut, metric: Metric, design: Design) -> Bound:
         if gain.rescore is None:
             return UNKNOWN
         size = min(most, int(units.max()) + 1)
-        return bca(gain.score, gain.rescore, units, design.risk, unit, cautious_size=size)
+        return bca(
+            gain.score,
+            gain.rescore,
+            units,
+            design.risk,
+            unit,
+            cautious_size=size,
+            classes=gain.truth,
+        )
 
     return reduce(Bound.covering, (paired(*units) for units in _units(local, len(gain.rows))))
 
@@ -118,12 +123,15 @@ def _resampled_mean(means: Array, totals: Array, risk: float, unit: str) -> Boun
     return replace(bound, caveat=no_spread(unit)) if is_flat(means) else bound
 
 
-def _resampled_score(score: float, rescore: Rescore, units: Array, risk: float, unit: str) -> Bound:
+def _resampled_score(split: HeldOut, units: Array, risk: float, unit: str) -> Bound:
+    score, rescore = split.score, split.rescore
+    if rescore is None:
+        return UNKNOWN
     if unit == _BLOCK:
         # One block may lack a class, so each is left out rather than scored alone.
         return jackknife(score, rescore, units, risk, unit)
     size = None if unit == "row" else int(units.max()) + 1
-    return bca(score, rescore, units, risk, unit, cautious_size=size)
+    return bca(score, rescore, units, risk, unit, cautious_size=size, classes=split.truth)
 
 
 def _count_bound(

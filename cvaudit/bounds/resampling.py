@@ -18,7 +18,10 @@ TIME_BLOCKS = 10
 MEAN_RESAMPLES = 9999
 # Each of these calls the scorer, at a millisecond or more.
 SCORE_RESAMPLES = 999
-MOST_ROWS_FOR_BCA = 20_000
+_MOST_ROWS_FOR_BCA = 20_000
+# A score of classes has no skew to correct with so many rows, so many units of every class, and
+# so many standard errors between it and both 0 and 1.
+_MANY_ROWS, _MANY_OF_A_CLASS, _FAR_FROM_THE_ENDS = 2000, 200, 10
 _MOST_UNITS = 2000
 _MOST_LEFT_OUT = 50
 _BATCH_CELLS = 100_000
@@ -109,17 +112,25 @@ def bca(
     unit: str = "row",
     *,
     cautious_size: int | None = None,
+    classes: Array | None = None,
 ) -> Bound:
     """Give the bias-corrected and accelerated bootstrap interval for any score (Efron 1987).
 
     BCa takes its own spread as known, which is too bold with few units. With `cautious_size`
-    it is at least as wide as a t interval that rests on so many.
+    it is at least as wide as a t interval that rests on so many. With ample rows, of each of the
+    `classes` if given, the jackknife does as well with a twentieth of the scorer's calls.
     """
     count = int(units.max()) + 1
     if count < 2 or (cautious_size is not None and cautious_size < 2):
         return UNKNOWN
-    if len(units) > MOST_ROWS_FOR_BCA:
+    if len(units) > _MOST_ROWS_FOR_BCA:
         return jackknife(score, rescore, units, risk, unit)
+    if classes is not None and _are_ample(units, classes):
+        quick = jackknife(score, rescore, units, risk, unit)
+        if min(abs(score), abs(1 - score)) > _FAR_FROM_THE_ENDS * (
+            quick.standard_error or math.inf
+        ):
+            return quick
     rng = np.random.default_rng(0)
     rows = np.arange(len(units))
     draws = (rng.integers(count, size=count) for _ in range(SCORE_RESAMPLES))
@@ -130,6 +141,13 @@ def bca(
     if len(scores) < SCORE_RESAMPLES / 2:
         return UNKNOWN
     return at_least_t(bca_of(scores, score, rescore, units, risk, unit), score, cautious_size, risk)
+
+
+def _are_ample(units: Array, classes: Array) -> bool:
+    if len(units) <= _MANY_ROWS:
+        return False
+    held = np.unique(classes * len(units) + units) // len(units)
+    return bool(np.unique(held, return_counts=True)[1].min() >= _MANY_OF_A_CLASS)
 
 
 def bca_of(

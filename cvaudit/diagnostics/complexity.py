@@ -69,7 +69,7 @@ def complexity_of(run: Run) -> ComplexityCurve:
     if own.optimism is not None:
         sentences.append(
             "With independent errors, least squares is expected to understate its MSE by "
-            f"2pσ²/n = {figure(own.optimism)}."
+            f"{figure(own.optimism)}: twice the noise variance for each coefficient, over the rows."
         )
     if at_best != unseen:
         where = ladder.name(rungs[points.index(best)])

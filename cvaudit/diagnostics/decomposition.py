@@ -7,7 +7,7 @@ import numpy as np
 from cvaudit.bounds.resampling import time_blocks
 from cvaudit.diagnostics.ladder import ladder_of
 from cvaudit.diagnostics.predictions import ERROR_RATE, MSE, plain_loss, scorer_named
-from cvaudit.diagnostics.refits import fold_count, run_tasks, tree_of
+from cvaudit.diagnostics.refits import fold_count, in_batches, run_tasks, tree_of
 from cvaudit.engine.loops import Run
 from cvaudit.engine.scorers import may_have
 from cvaudit.engine.tasks import Task
@@ -35,22 +35,27 @@ def decomposition_of(run: Run, n_resamples: int = RESAMPLES) -> BiasVariance:
     if len(splits) > fold_count(plan):
         splits = plan.scheme.draw(np.arange(len(data)), fold_count(plan))
 
-    generator = np.random.default_rng(procedure.request.seed)
+    rng = np.random.default_rng(procedure.request.seed)
     everyone = frozenset(range(len(ladder.settings)))
     terms = np.full((len(splits), len(everyone), 2), np.nan)
     for place, (train, test) in enumerate(splits):
-        tasks = [
-            Task(split=Split(rows, test), scorers=(scorer,), candidates=everyone, keep=everyone)
-            for rows in _resamples(plan.scheme, train, n_resamples, generator)
-        ]
-        outcomes = run_tasks(procedure, tree, BiasVariance.title, tasks)
-        for rung in everyone:
-            fits = [each.responses[rung] for each in outcomes if rung not in each.failures]
+        spreads = [_Spread(data, test, are_classes=name == "accuracy") for _ in everyone]
+        drawn = (Split(rows, test) for rows in _resamples(plan.scheme, train, n_resamples, rng))
+        cause = ""
+        for batch in in_batches(drawn, procedure):
+            tasks = [
+                Task(split=split, scorers=(scorer,), candidates=everyone, keep=everyone)
+                for split in batch
+            ]
+            for outcome in run_tasks(procedure, tree, BiasVariance.title, tasks):
+                cause = cause or outcome.failures.get(ladder.chosen, "")
+                for rung in everyone - outcome.failures.keys():
+                    spreads[rung].add(outcome.responses[rung])
+        for rung, spread in enumerate(spreads):
             # A resample may lose a rare class. If most do, the rest are no fair sample.
-            if len(fits) > n_resamples / 2:
-                terms[place, rung] = _terms(fits, data, test, are_classes=name == "accuracy")
+            if spread.fits > n_resamples / 2:
+                terms[place, rung] = spread.terms()
             elif rung == ladder.chosen:
-                cause = next(each.failures[rung] for each in outcomes if rung in each.failures)
                 raise FitError(f"The model failed on half the resamples or more: {cause}")
     means = terms.mean(axis=0)
     rungs = np.flatnonzero(np.isfinite(means[:, 0])).tolist()
@@ -92,20 +97,34 @@ def _resamples(
         yield train.repeat(np.bincount(generator.integers(size, size=size), minlength=size)[units])
 
 
-def _terms(fits: list[Array], data: Dataset, test: Array, *, are_classes: bool) -> list[float]:
-    """Give the mean squared error of the average fit, and the mean variance around it."""
-    truth, stacked = data.target[test], np.array(fits)
-    if data.classes is not None and (are_classes or stacked.ndim == 3):
-        classes = np.arange(len(data.classes))
-        truth = truth[:, None] == classes
-        stacked = stacked[..., None] == classes if are_classes else stacked
-    # A wrong class differs from the right one in two columns, and is one error.
-    scale = 0.5 if are_classes else 1.0
-    weights = None if data.weights is None else data.weights[test]
-    return [
-        scale * float(np.average(term.reshape(len(test), -1).sum(axis=1), weights=weights))
-        for term in (
-            (truth - stacked.mean(axis=0, dtype=float)) ** 2,
-            stacked.var(axis=0, dtype=float),
-        )
-    ]
+class _Spread:
+    """The running mean and variance of the fits' predictions for each row (Welford 1962)."""
+
+    def __init__(self, data: Dataset, test: Array, *, are_classes: bool) -> None:
+        self.data, self.test, self.are_classes = data, test, are_classes
+        self.fits = 0
+        self.mean: Array = np.zeros(())
+        self.squares: Array = np.zeros(())
+
+    def add(self, response: Array) -> None:
+        values = self._one_hot(response) if self.are_classes else response
+        self.fits += 1
+        gap = values - self.mean
+        self.mean = self.mean + gap / self.fits
+        self.squares = self.squares + gap * (values - self.mean)
+
+    def terms(self) -> list[float]:
+        """Give the mean squared error of the average fit, and the mean variance around it."""
+        truth = self.data.target[self.test]
+        errors = (self._one_hot(truth) if self.mean.ndim == 2 else truth) - self.mean
+        # A wrong class differs from the right one in two columns, and is one error.
+        scale = 0.5 if self.are_classes else 1.0
+        weights = None if self.data.weights is None else self.data.weights[self.test]
+        return [
+            scale * float(np.average(term.reshape(len(truth), -1).sum(axis=1), weights=weights))
+            for term in (errors**2, self.squares / self.fits)
+        ]
+
+    def _one_hot(self, numbers: Array) -> Array:
+        assert self.data.classes is not None
+        return np.asarray(numbers[:, None] == np.arange(len(self.data.classes)))

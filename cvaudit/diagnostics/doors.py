@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from cvaudit.bounds.planning import MOST_RESAMPLES, read_count
 from cvaudit.diagnostics.builtin import cross_check_of
 from cvaudit.diagnostics.complexity import complexity_of
 from cvaudit.diagnostics.decomposition import RESAMPLES, decomposition_of
@@ -11,7 +12,6 @@ from cvaudit.diagnostics.holdouts import HOLDOUTS, holdouts_of
 from cvaudit.diagnostics.learning import learning_of
 from cvaudit.diagnostics.permutation import PERMUTATIONS, permutation_of
 from cvaudit.diagnostics.predictions import MSE
-from cvaudit.diagnostics.refits import require_count
 from cvaudit.engine.anatomy import steps_of, tag
 from cvaudit.engine.loops import Run, run_nested
 from cvaudit.engine.nested import default_options
@@ -87,7 +87,7 @@ def bias_variance(
     >>> parts.points[0].variance < parts.points[-1].variance
     True
     """
-    require_count("n_resamples", n_resamples, 2)
+    read_count(n_resamples, "n_resamples", fewest=2, most=MOST_RESAMPLES)
     run = _run(estimator, X, y, options, compare_rules=True, mse_serves=True)
     return decomposition_of(run, n_resamples)
 
@@ -139,7 +139,7 @@ def holdout_spread(
     >>> spread.test_rows, min(spread.scores) < spread.cv < max(spread.scores)
     (221, True)
     """
-    require_count("n_splits", n_splits, 2)
+    read_count(n_splits, "n_splits", fewest=2, most=MOST_RESAMPLES)
     return holdouts_of(_run(estimator, X, y, options), n_splits)
 
 
@@ -174,7 +174,7 @@ def permutation_test(
     >>> permutation_test(GaussianNB(), *load_iris(return_X_y=True), n_permutations=19).p_value
     0.05
     """
-    require_count("n_permutations", n_permutations, 1)
+    read_count(n_permutations, "n_permutations", most=MOST_RESAMPLES)
     return permutation_of(_run(estimator, X, y, options), n_permutations)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvaudit.diagnostics.refits import fold_count, mean_score, on_plan, split_scores
+from cvaudit.diagnostics.refits import fold_count, in_batches, mean_score, on_plan, split_scores
 from cvaudit.engine.loops import Run, run_nested
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import NotApplicable, SplitError
@@ -21,33 +21,35 @@ _EARLIEST_END = 0.6
 def holdouts_of(run: Run, n_splits: int = HOLDOUTS) -> HoldoutSpread:
     procedure = run.procedure
     plan, metric = procedure.plan, procedure.scorer.metric
-    plans, refusals = [], []
-    for drawn in _drawn(procedure, n_splits):
-        try:
-            plans.append(on_plan(procedure, replace(plan, outer=[drawn], repeats=1)).plan)
-        except SplitError as error:
-            refusals.append(f" {error}")
-    if len(plans) < 2:
-        raise NotApplicable(f"Too few different hold-outs can be scored.{''.join(refusals[:1])}")
-    together = replace(
-        plans[0],
-        outer=[each.outer[0] for each in plans],
-        inner=tuple(inner for each in plans for inner in each.inner),
-    )
-    scores = split_scores(run_nested(replace(procedure, plan=together)))
-    rows = round(float(np.mean([len(test) for _, test in together.outer])))
+    scores, sizes, refusal, refused = [], [], "", 0
+    for batch in in_batches(_drawn(procedure, n_splits), procedure):
+        plans = []
+        for drawn in batch:
+            try:
+                plans.append(on_plan(procedure, replace(plan, outer=[drawn], repeats=1)).plan)
+            except SplitError as error:
+                refusal, refused = refusal or f" {error}", refused + 1
+        if plans:
+            outer = [each.outer[0] for each in plans]
+            inner = tuple(splits for each in plans for splits in each.inner)
+            together = replace(procedure, plan=replace(plans[0], outer=outer, inner=inner))
+            scores += split_scores(run_nested(together))
+            sizes += [len(test) for _, test in outer]
+    if len(scores) < 2:
+        raise NotApplicable(f"Too few different hold-outs can be scored.{refusal}")
+    rows = round(float(np.mean(sizes)))
     deviation, cv = float(np.std(scores, ddof=1)), mean_score(run)
     lowest, highest = sorted(map(metric.spoken, (min(scores), max(scores))))
     sentences = [
-        f"Over {len(scores)} hold-outs of about {counted(rows, 'row')}{_kind(plan)}, "
+        f"Over {len(scores):,} hold-outs of about {counted(rows, 'row')}{_kind(plan)}, "
         f"{metric.label} ran from {figure(lowest)} to {figure(highest)} (standard deviation "
         f"{figure(deviation)}). Any one of them could have been reported as the score; the "
         f"estimate is {figure(metric.spoken(cv))}."
     ]
     if plan.is_users:
         sentences.append("They follow the declared groups and time, not your own splits.")
-    if refusals:
-        sentences.append(f"Another {len(refusals)} could not be scored.")
+    if refused:
+        sentences.append(f"Another {refused:,} could not be scored.")
     return HoldoutSpread(
         metric=metric,
         statement=" ".join(sentences),

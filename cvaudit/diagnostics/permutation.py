@@ -51,7 +51,8 @@ def permutation_of(run: Run, n_permutations: int = PERMUTATIONS) -> PermutationT
             relabelled = _relabelled(quiet, draw())
             permuted.append(mean_score(run_nested(relabelled)))
         except (FitError, SplitError) as error:
-            failures.append(error)
+            # The exception itself would keep this run's rows alive.
+            failures.append(str(error))
             continue
         if knows_chance:
             chances.append(np.mean([x.score for x in plan_baseline(relabelled, None)().held_out]))

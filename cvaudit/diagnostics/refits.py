@@ -1,10 +1,12 @@
 """Run a procedure again on the engine, with other splits or other candidates."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from cvaudit.engine.anatomy import library_of, parts, steps_of
 from cvaudit.engine.candidates import build_candidates
@@ -14,13 +16,11 @@ from cvaudit.engine.procedure import Procedure, completed
 from cvaudit.engine.scoring import Scorer
 from cvaudit.engine.tasks import Outcome, Task
 from cvaudit.engine.tree import Tree, build_tree
-from cvaudit.errors import InputError
 from cvaudit.records import Metric, Split
-from cvaudit.splits.given import is_count
 from cvaudit.splits.plan import Plan
-from cvaudit.wording import option
 
 _USUAL_FOLDS, _MOST_FOLDS = 5, 10
+_BATCH_POSITIONS = 500_000
 
 
 def mean_score(run: Run) -> float:
@@ -62,6 +62,13 @@ def run_tasks(procedure: Procedure, tree: Tree, label: str, tasks: list[Task]) -
         return runner.run(label, tasks)
 
 
+def in_batches(splits: Iterator[Split], procedure: Procedure) -> Iterator[list[Split]]:
+    """Draw enough splits at a time to keep the workers busy, and not to fill the memory."""
+    size = max(effective_n_jobs(procedure.request.n_jobs), _BATCH_POSITIONS // len(procedure.data))
+    while batch := list(islice(splits, size)):
+        yield batch
+
+
 def probe(function: Any) -> Scorer:
     """Make a scorer of a function that reads one number off a fitted model."""
     return Scorer(metric=Metric(name=function.__name__, label=function.__name__), function=function)
@@ -80,8 +87,3 @@ def steps_ignore_labels(tree: Tree) -> bool:
         for node in tree.nodes
         if node.role != "model"
     )
-
-
-def require_count(name: str, count: Any, fewest: int) -> None:
-    if not (is_count(count) and count >= fewest):
-        raise InputError(f"{option(name, count)} is not enough. Pass a whole number from {fewest}.")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from cvaudit.bounds import Design
-from cvaudit.bounds.planning import read_count
+from cvaudit.bounds.planning import MOST_LOOKS, read_count
 from cvaudit.bounds.reuse import OPEN, Standing, disclosure_of
 from cvaudit.errors import InputError, ReuseError
 from cvaudit.holdout.rows import Rows
@@ -50,7 +50,7 @@ class Guard:
     confidence: float = 0.95
 
     def __post_init__(self) -> None:
-        read_count(self.max_looks, option("max_looks").strip("`="))
+        read_count(self.max_looks, option("max_looks").strip("`="), most=MOST_LOOKS)
         Design(confidence=self.confidence)
         for name in ("step", "ladder"):
             step: object = getattr(self, name)

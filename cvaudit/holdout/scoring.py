@@ -58,8 +58,8 @@ def score_model(model: Any, data: Dataset, scoring: Any, pos_label: Any) -> Scor
     try:
         method = scorer.method_of(model) if scorer.methods else "predict"
         # A model may write into its input, which has yet to be fingerprinted.
-        given = None if isinstance(model, GivenPredictions) else fresh(X)
-        output = np.asarray(getattr(model, method)(given))
+        needs_rows = not isinstance(model, GivenPredictions)
+        output = np.asarray(getattr(model, method)(fresh(X) if needs_rows else None))
         response = scorer.response(output, method, model, data) if scorer.methods else None
         if response is None:
             score = scorer.of_model(model, fresh(X), data, rows)
@@ -82,7 +82,9 @@ def score_model(model: Any, data: Dataset, scoring: Any, pos_label: Any) -> Scor
             except Unscorable:
                 return np.nan
 
-        held_out = replace(held_out, rescore=rescore)
+        held_out = replace(
+            held_out, rescore=rescore, truth=None if data.classes is None else data.target
+        )
     predictions = output if response is None or method == "predict" else response
     return Scored(data, scorer.metric, held_out, predictions)
 

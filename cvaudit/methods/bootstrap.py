@@ -12,10 +12,10 @@ import pandas as pd
 from scipy import stats
 
 from cvaudit.bounds import Design
+from cvaudit.bounds.planning import MOST_RESAMPLES, read_count
 from cvaudit.bounds.resampling import TIME_BLOCKS, at_least_t, bca_of, time_blocks
 from cvaudit.bounds.statements import Bound, state
 from cvaudit.errors import FitError, InputError
-from cvaudit.methods.preparation import rows_by_unit
 from cvaudit.records import Array, Estimate, Metric
 from cvaudit.splits.given import is_count, seed_from
 from cvaudit.tables.containers import count_rows, indexable, per_row, take
@@ -87,7 +87,7 @@ def bootstrap(
         )
     if method not in _METHODS:
         raise InputError(f"There is no method {method!r}. {suggestion(method, _METHODS)}")
-    require_resamples(n_resamples)
+    read_count(n_resamples, "n_resamples", fewest=2, most=MOST_RESAMPLES)
     design, seed = Design(confidence=confidence), seed_from(random_state)
     tables = _lined_up(arrays)
     order, ways = _ways_to_draw(tables[0], groups, time, n_blocks)
@@ -109,11 +109,6 @@ def bootstrap(
         rough = f"{n_resamples:,} resamples are too few to place the ends of this interval."
         estimate = replace(estimate, caveats=(*estimate.caveats, rough))
     return estimate
-
-
-def require_resamples(n_resamples: int) -> None:
-    if not is_count(n_resamples) or n_resamples < 2:
-        raise InputError(f"{option('n_resamples', n_resamples)} is too few. Pass 2 or more.")
 
 
 @dataclass(frozen=True)
@@ -265,11 +260,15 @@ def _bounds(
 
 
 def _replicates(sample: _Sample, units: Array, n_resamples: int, seed: int) -> Array:
-    count = int(units.max()) + 1
-    members = None if np.array_equal(units, np.arange(len(units))) else rows_by_unit(units)
+    sizes, by_unit = np.bincount(units), np.argsort(units, kind="stable")
+    count, ends = len(sizes), sizes.cumsum()
+    are_rows = np.array_equal(units, np.arange(len(units)))
 
     def of_units(drawn: Array) -> float:
-        return sample.of(drawn if members is None else np.concatenate([members[u] for u in drawn]))
+        if are_rows:
+            return sample.of(drawn)
+        shifts = (ends[drawn] - sizes[drawn].cumsum()).repeat(sizes[drawn])
+        return sample.of(by_unit[shifts + np.arange(len(shifts))])
 
     # SciPy renamed random_state to rng in 1.15, and still takes the old name.
     resample: Callable[..., Any] = stats.bootstrap

@@ -25,6 +25,9 @@ from cvaudit.splits.soundness import refuse_leaks
 from cvaudit.splits.spans import SpanLike
 from cvaudit.wording import listed
 
+# Every pair gets an interval.
+_MOST_MODELS = 500
+
 
 def compare_models(
     models: Mapping[str, Any],
@@ -93,6 +96,11 @@ def compare_models(
         raise InputError(
             "The models must be a dict of one or more by name, the simplest first, such as "
             "{'linear': LinearRegression(), 'forest': RandomForestRegressor()}."
+        )
+    if len(models) > _MOST_MODELS:
+        raise InputError(
+            f"{len(models):,} models are over the limit of {_MOST_MODELS}, since every pair is "
+            "compared. To choose among so many, give nested_cv a grid."
         )
     _require_one_kind(models)
     names, seed = list(models), seed_from(random_state)

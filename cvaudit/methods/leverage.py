@@ -1,5 +1,6 @@
 """Leave-one-out predictions of least squares and ridge, from a single decomposition."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from scipy import linalg
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import NotApplicable
 from cvaudit.methods.linear_steps import Features, fixed_features
-from cvaudit.methods.preparation import rows_by_unit
 from cvaudit.records import Array
 
 EPSILON = float(np.finfo(float).eps)
@@ -71,20 +71,27 @@ def predict_left_out(procedure: Procedure, units: Array) -> Array:
         slack = 1 - np.einsum("ij,ij->i", root, root)
         np.divide(residuals, slack, out=errors, where=slack > least_slack)
     else:
-        for rows in rows_by_unit(units):
+        for rows in _stacked_groups(units):
             errors[rows] = _group_errors(root[rows], residuals[rows], least_slack)
     if np.isnan(errors).all():
         raise NotApplicable("the fit all but passes through every row, or is nearly singular")
     return np.asarray(data.target - errors)
 
 
-def _group_errors(root: Array, residuals: Array, least_slack: float) -> Array | float:
-    """Solve (I - H) errors = residuals, where H is the group's block of the hat matrix."""
-    vectors, sizes, _ = np.linalg.svd(root, full_matrices=False)
-    slack = 1 - sizes**2
-    if slack.min(initial=1) <= least_slack:
-        return np.nan
-    return np.asarray(residuals + vectors @ (sizes**2 / slack * (vectors.T @ residuals)))
+def _stacked_groups(units: Array) -> Iterator[Array]:
+    """Give the groups of each size together, as a line of row positions for each."""
+    sizes, by_unit = np.bincount(units), np.argsort(units, kind="stable")
+    starts = sizes.cumsum() - sizes
+    for size in np.unique(sizes):
+        yield by_unit[starts[sizes == size, np.newaxis] + np.arange(size)]
+
+
+def _group_errors(roots: Array, residuals: Array, least_slack: float) -> Array:
+    """Solve (I - H) errors = residuals for each group, where H is its block of the hat matrix."""
+    vectors, sizes, _ = np.linalg.svd(roots, full_matrices=False)
+    slack = np.where(1 - sizes**2 > least_slack, 1 - sizes**2, np.nan)
+    along = sizes**2 / slack * np.einsum("grd,gr->gd", vectors, residuals)
+    return np.asarray(residuals + np.einsum("grd,gd->gr", vectors, along))
 
 
 def _ridge(sizes: Array, alpha: float, features: Features) -> tuple[Array, float]:

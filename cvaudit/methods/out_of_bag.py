@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvaudit import bounds
+from cvaudit.bounds.planning import MOST_RESAMPLES, read_count
 from cvaudit.bounds.statements import range_of
 from cvaudit.engine.formulas import ROW_FORMULAS
 from cvaudit.engine.loops import design_of
@@ -14,7 +15,6 @@ from cvaudit.engine.notes import data_cautions, model_cautions
 from cvaudit.engine.procedure import Procedure
 from cvaudit.errors import FitError, InputError, SplitError
 from cvaudit.methods import preparation
-from cvaudit.methods.bootstrap import require_resamples
 from cvaudit.methods.refits import refit
 from cvaudit.records import Array, Estimate, HeldOut, Split
 from cvaudit.records.display import card
@@ -105,7 +105,7 @@ def bootstrap_error(
     True
     """
     preparation.refuse_time(time, "The bootstrap")
-    require_resamples(n_resamples)
+    read_count(n_resamples, "n_resamples", fewest=2, most=MOST_RESAMPLES)
     options = {"groups": groups, "pos_label": pos_label, "confidence": confidence}
     options["scoring"] = preparation.default_loss(estimator, X, y) if scoring is None else scoring
     procedure = preparation.prepare_on_all_rows(

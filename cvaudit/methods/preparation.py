@@ -18,7 +18,7 @@ from cvaudit.tables.containers import count_rows
 from cvaudit.tables.dataset import Dataset
 from cvaudit.wording import option
 
-SLOT = "model"
+_SLOT = "model"
 
 
 class _AllRows:
@@ -33,10 +33,10 @@ def prepare_models(models: Sequence[Any], X: Any, y: Any, **options: Any) -> Pro
     """Make each model a candidate. `options` are those of `nested_cv`, with `cv` for `outer`."""
     estimator, grid = models[0], None
     if len(models) > 1:
-        estimator, grid = Pipeline([(SLOT, estimator)]), {SLOT: list(models)}
+        estimator, grid = Pipeline([(_SLOT, estimator)]), {_SLOT: list(models)}
     elif is_estimator(estimator) and hasattr(estimator, "refit"):
         # Inside a pipeline a search stays closed, and so is rerun on each training set.
-        estimator = Pipeline([(SLOT, estimator)])
+        estimator = Pipeline([(_SLOT, estimator)])
     given = {"estimator": estimator, "param_grid": grid, "X": X, "y": y, **options}
     return prepare(read_request(default_options() | given), repair=True)
 
@@ -73,11 +73,6 @@ def units_of(data: Dataset) -> Array:
     if data.groups.count < 2:
         raise SplitError("All rows are in one group, so none can be left out. Add more groups.")
     return data.groups.codes
-
-
-def rows_by_unit(units: Array) -> list[Array]:
-    """Give the positions of each unit's rows, in their order."""
-    return np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
 
 
 def warn_of(cautions: Iterable[str]) -> None:

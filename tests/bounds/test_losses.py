@@ -164,3 +164,16 @@ def test_a_withdrawn_guarantee_keeps_the_numbers_and_says_why():
     assert (after.guaranteed, after.alternatives, after.assumptions) == (False, (), "")
     assert after.caveats == ("Rows were copied.",)
     assert without_guarantee(after, "Rows were copied.") == after
+
+
+def test_a_gap_among_text_groups_is_no_group():
+    with pytest.raises(InputError, match="groups has missing"):
+        interval([True, False, True], groups=["a", "b", float("nan")])
+
+
+def test_times_with_a_zone_order_the_rows_as_numbers_do():
+    rng = np.random.default_rng(0)
+    losses, hours = rng.random(200), rng.permutation(200)
+    zoned = pd.Series(pd.Timestamp("2024-10-25", tz="Europe/Oslo") + pd.to_timedelta(hours, "h"))
+
+    assert interval(losses, time=zoned) == interval(losses, time=hours)

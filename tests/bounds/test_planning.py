@@ -7,7 +7,16 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from cvaudit import InputError, hoeffding_tail, interval, rows_needed, union_bound, vc_bound
+from cvaudit import (
+    Holdout,
+    InputError,
+    compare_models,
+    hoeffding_tail,
+    interval,
+    rows_needed,
+    union_bound,
+    vc_bound,
+)
 from cvaudit.bounds import Design
 from cvaudit.bounds.adaptive import Basis, adaptive_exponent, bounds_at, ladder_log_paths, margin_at
 from cvaudit.bounds.reuse import Disclosure, Standing, reused_estimate
@@ -89,3 +98,24 @@ def test_only_the_adaptive_bound_covers_a_vote_of_flipped_guessers(accuracy, rng
     print(f"union {union:.0%}, adaptive {adaptive:.0%}")
     assert union <= 0.02
     assert adaptive >= 0.95
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: vc_bound(10**12, 10**11),
+        lambda: union_bound(10**400),
+        lambda: interval([True, False], looks=10**400),
+        lambda: Holdout(None, [0, 1], max_looks=10**13),
+        lambda: compare_models(dict.fromkeys(map(str, range(501))), None, None),
+    ],
+)
+def test_a_count_beyond_its_limit_is_refused(call):
+    with pytest.raises(InputError, match="limit of"):
+        call()
+
+
+def test_planning_takes_any_number_of_models():
+    assert union_bound(10**6, 2**5000) == pytest.approx(
+        math.sqrt((5001 * math.log(2) + math.log(20)) / 2e6)
+    )

@@ -189,7 +189,7 @@ def test_workers_change_nothing(numbers):
     ("options", "message"),
     [
         ({"group": np.arange(120)}, "Did you mean 'groups'"),
-        ({"n_splits": 1}, "n_splits=1 is not enough"),
+        ({"n_splits": 1}, "n_splits must be a whole number"),
         ({"groups": np.arange(120) % 10, "cv": KFold(3)}, "one group on both sides"),
     ],
 )

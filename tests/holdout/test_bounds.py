@@ -172,3 +172,20 @@ def test_every_kind_of_metric_has_a_range_for_grouped_and_timed_rows(rng, struct
 
     assert -math.inf < estimate.low < estimate.value < estimate.high < math.inf
     assert estimate.guaranteed == ((structure, scoring) == ("groups", "neg_brier_score"))
+
+
+@pytest.mark.parametrize(
+    ("rarest", "skill", "method"), [(0.2, 0.7, "jackknife"), (0.02, 0.7, "BCa"), (0.2, 0.98, "BCa")]
+)
+def test_a_large_test_set_is_bootstrapped_only_where_its_score_is_skewed(
+    rng, rarest, skill, method
+):
+    truth = rng.choice(3, size=2500, p=[0.5, 0.5 - rarest, rarest])
+    guess = np.where(rng.random(2500) < skill, truth, rng.integers(3, size=2500))
+
+    estimate = Holdout(None, truth).score_predictions(guess, "recall_macro")
+
+    hits = [guess[truth == label] == label for label in range(3)]
+    error = math.hypot(*(stats.sem(each) for each in hits)) / 3
+    assert estimate.method.startswith(method)
+    assert estimate.standard_error == pytest.approx(error, rel=0.25)

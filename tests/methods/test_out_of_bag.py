@@ -73,7 +73,8 @@ def test_a_model_that_splits_its_own_rows_is_warned_of(rows):
     [
         ({"scoring": "r2"}, "each row on its own"),
         ({"time": np.arange(24)}, "forward splits"),
-        ({"n_resamples": 0}, "too few"),
+        ({"n_resamples": 0}, "2 or more"),
+        ({"n_resamples": 10**9}, "limit of 1,000,000"),
     ],
 )
 def test_unusable_options_are_refused(rows, options, message):
