@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -71,16 +71,15 @@ class Matcher:
     def _counterparts(self, sketch: Sketch, *, by_counts: bool) -> dict[int, Column]:
         """Pair the sketch's columns with the table's, the surest pairs first."""
         offers = []
-        for number, theirs in enumerate(sketch.columns):
-            for position, count in self._holders(theirs).items():
-                ours = self.table.columns[position]
-                likeness = (
-                    bool(ours.name) and ours.name == theirs.name,
-                    by_counts and ours.signature == theirs.signature,
-                    count / max(len(theirs.values), min(ours.distinct, len(theirs.values) + 1)),
-                    -abs(position - theirs.position),
-                )
-                offers.append((likeness, number, position))
+        for number, position, count in self._values_in_common(sketch):
+            theirs, ours = sketch.columns[number], self.table.columns[position]
+            likeness = (
+                bool(ours.name) and ours.name == theirs.name,
+                by_counts and ours.signature == theirs.signature,
+                count / max(len(theirs.values), min(ours.distinct, len(theirs.values) + 1)),
+                -abs(position - theirs.position),
+            )
+            offers.append((likeness, number, position))
         pairs: dict[int, Column] = {}
         taken = set()
         for _, number, position in sorted(offers, reverse=True):
@@ -89,12 +88,20 @@ class Matcher:
                 taken.add(position)
         return pairs
 
-    def _holders(self, theirs: Column) -> Counter[int]:
-        """Count, for each of the table's columns, how many of these values it holds."""
-        firsts = theirs.values.astype(np.uint64) << 32
+    def _values_in_common(self, sketch: Sketch) -> Iterator[tuple[int, int, int]]:
+        """Give each column of the sketch and of the table that share values, and how many."""
+        if not sketch.columns:
+            return
+        values = [column.values for column in sketch.columns]
+        firsts = np.concatenate(values, dtype=np.uint64) << 32
         ends = self.held.searchsorted(firsts | _POSITION, "right")
-        spans = zip(self.held.searchsorted(firsts), ends, strict=True)
-        return Counter(key & _POSITION for a, b in spans for key in self.held[a:b].tolist())
+        holders = ends - self.held.searchsorted(firsts)
+        shifts = (ends - holders.cumsum()).repeat(holders)
+        positions = (self.held[shifts + np.arange(len(shifts))] & _POSITION).astype(np.int64)
+        numbers = np.arange(len(values)).repeat([len(each) for each in values]).repeat(holders)
+        pairs, counts = np.unique(numbers << 32 | positions, return_counts=True)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+            yield pair >> 32, pair & _POSITION, count
 
     def _has_same_cells(self, sketch: Sketch, pairs: dict[int, Column], majority: float) -> bool:
         """Tell by whole columns, which works even where rows are too coarse to tell apart."""

@@ -139,10 +139,11 @@ class Table:
     def width(self) -> int:
         return sum(column.distinct > 1 for column in self.columns)
 
-    def hashes(self, positions: tuple[int, ...]) -> Array:
-        """Hash each row on these columns, and sort the hashes."""
+    def hashes(self, positions: tuple[int, ...], most: int | None = None) -> Array:
+        """Hash each row on these columns, and give the hashes, or the `most` lowest, in order."""
         if len(positions) == 1:
-            return np.sort(self.codes[positions[0]])
+            codes = self.codes[positions[0]]
+            return np.sort(np.partition(codes, most)[:most] if most and most < self.rows else codes)
         if positions not in self._hashes:
             hashes = np.zeros(self.rows, dtype=np.uint32)
             for position in positions:
@@ -154,7 +155,7 @@ class Table:
             if len(self._hashes) > 16:
                 self._hashes.clear()
             self._hashes[positions] = hashes
-        return self._hashes[positions]
+        return self._hashes[positions][:most]
 
     def marks(self, *, to_search: bool) -> list[int]:
         """Give values that overlapping tables are likely to share, to index them by."""
@@ -181,7 +182,7 @@ class Table:
 
     def _band(self, kept: list[Column], numbers: list[int], most: int) -> Band | None:
         # Hashes fall evenly, so the lowest are a fair sample of the distinct rows.
-        hashes = self.hashes(tuple(kept[number].position for number in numbers))[:20_000]
+        hashes = self.hashes(tuple(kept[number].position for number in numbers), 20_000)
         values, counts = np.unique(hashes, return_counts=True)
         single = values[counts == 1]
         if len(single) < max(_FEWEST_PROBES, len(values) / 2):
