@@ -9,6 +9,7 @@ from typing import Any
 from cvaudit.rewrite import nodes
 from cvaudit.rewrite.nodes import at, method_call, replaced, with_children
 from cvaudit.rewrite.probes import Probe
+from cvaudit.rewrite.repetitions import is_repetition
 from cvaudit.rewrite.session import Constant, Guard
 from cvaudit.rewrite.sites import Site, SiteKind, Unit
 
@@ -54,6 +55,10 @@ class Expressions:
     def ended(self, probe: Probe, operation: ast.expr) -> ast.expr:
         return method_call(operation, self.tell(probe, "begin"), "end", operation)
 
+    def looped_over(self, probe: Probe, iterable: ast.expr) -> ast.expr:
+        method = "repeated" if is_repetition(probe.site.node, self.unit.parents) else "hold"
+        return at(iterable, self.tell(probe, method, self.watched(iterable, probe.guard)))
+
     def guarded(self, node: Any) -> Any:
         """Rewrite code that is not inside any operation."""
         if node not in self._guarded:
@@ -92,7 +97,8 @@ class Expressions:
         if isinstance(node, ast.Call):
             return self.ended(probe, self._call(node, probe))
         if isinstance(node, _COMPREHENSIONS):
-            return self.ended(probe, self._comprehension(node, held(node.generators[0].iter)))
+            iterable = self.looped_over(probe, node.generators[0].iter)
+            return self.ended(probe, self._comprehension(node, iterable))
         watched = self.ended(probe, with_children(node, held))
         if isinstance(node, ast.Compare) and sys.version_info < (3, 12):
             # Python 3.11 blames a failed truth test on the last comparison that it compiled as a

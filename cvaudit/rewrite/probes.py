@@ -13,6 +13,7 @@ from typing import Any
 from weakref import ref
 
 from cvaudit.rewrite.readers import show_plain_code_to_readers
+from cvaudit.rewrite.repetitions import turns
 from cvaudit.rewrite.session import Constant, Guard, Session
 from cvaudit.rewrite.sites import Site
 
@@ -164,6 +165,16 @@ class Probe(Constant):
     def hold(self, value: Any) -> Any:
         self.running[id(_getframe(1))]().operands.append(value)
         return value
+
+    def repeated(self, iterable: Any) -> Any:
+        """Hold the iterable of a loop whose turns may be all alike."""
+        operation = self.running[id(_getframe(1))]()
+        operation.operands.append(iterable)
+        if operation.session is None:
+            return iterable
+        # After an error, a traceback keeps a comprehension's iterator, but not its operation.
+        owner = (lambda: operation) if self.site.kind == "loop" else ref(operation)
+        return turns(iterable, operation.session, owner)
 
     def argument(self, value: Any) -> Any:
         operation = self.running[id(_getframe(1))]()

@@ -60,7 +60,9 @@ class _ThreadState(threading.local):
         self.known = False
         # Weak, so that a call that raises is gone as soon as Python unwinds its frame's stack.
         self.calls: list[weakref.ref[Operation]] = []
-        self.opaque: weakref.ref[Operation] | None = None
+        self.opaque: weakref.ref[object] | None = None
+        # The repetitions in their first turns, and how often a turn has left something lasting.
+        self.repeating = self.lasting = 0
 
 
 class Session:
@@ -129,7 +131,7 @@ class Session:
             guard.real = True
             guard.patience = max(guard.patience, PATIENCE_ONCE_WOKEN)
 
-    def enter_opaque(self, call: Operation) -> None:
+    def enter_opaque(self, call: object) -> None:
         self.thread.opaque = weakref.ref(call, self.leave_opaque)
         if threading.current_thread() is self._owner:
             self._older_threads = threading.enumerate()

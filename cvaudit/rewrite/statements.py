@@ -73,8 +73,7 @@ class Statements:
     def _loop(self, node: ast.For | ast.AsyncFor) -> ast.expr:
         code, guard = self.code, Guard()
         probe = code.probe(node, "loop", "", guard, outermost=True)
-        held = at(node.iter, code.tell(probe, "hold", code.watched(node.iter, guard)))
-        return code.either(node.iter, guard, code.ended(probe, held))
+        return code.either(node.iter, guard, code.ended(probe, code.looped_over(probe, node.iter)))
 
 
 class _Write:

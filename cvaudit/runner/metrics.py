@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,8 +62,25 @@ def metric_named(function: str, options: dict[str, Any]) -> Metric:
     )
 
 
+def as_printed(score: Score) -> Score:
+    """Give the RMSE in place of an MSE whose square root the program takes."""
+    if not score.root:
+        return score
+    folds = None if score.fold_values is None else signed_roots(score.fold_values).tolist()
+    values = signed_roots(score.values).tolist()
+    if folds is not None and score.root == "each":
+        values = [float(np.mean(folds))]
+    return replace(score, metric=f"root_{score.metric}", values=values, fold_values=folds, root="")
+
+
+def signed_roots(squares: Any) -> Array:
+    roots: Array = np.copysign(np.sqrt(np.abs(squares)), squares)
+    return roots
+
+
 def reading_of(score: Score, rows: Array, n_train: int) -> Reading | None:
     """Give a single score with scikit-learn's sign, and what its rows can tell."""
+    score = as_printed(score)
     is_named = score.metric in FACTS or (bool(score.metric) and bool(score.values))
     if is_named and score.values:
         metric = metric_named(score.metric, score.options)

@@ -50,9 +50,9 @@ def offset(op: Operation, rows: Array, others: Array) -> int | None:
         if sources.of(int(rows[0])) is not sources.of(int(others[0])):
             return 0
     gaps = others - rows
-    usual = int(np.median(gaps))
-    is_steady = np.mean(np.sign(gaps) == np.sign(usual)) > 0.95 and abs(usual) <= _FURTHEST_OFFSET
-    return usual if is_steady else None
+    usual = int(gaps[0] if len(gaps) == 1 else np.median(gaps))
+    is_steady = np.count_nonzero(np.sign(gaps) == np.sign(usual)) > 0.95 * len(gaps)
+    return usual if is_steady and abs(usual) <= _FURTHEST_OFFSET else None
 
 
 def moved(data: Data, reach: int | None) -> Data:

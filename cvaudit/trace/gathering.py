@@ -96,7 +96,7 @@ def _from_items(op: Operation, container: Any, found: list[Data]) -> Data:
             return _one(found).but(rows=tables[0], axis=1 + max(found[0].axis, 0))
         if len(tables) >= FEWEST_ROWS:
             return _blocks(op, container, found)
-    if is_sequence and len(found) >= max(2 * FEWEST_ROWS, len(container) / 2):
+    if is_sequence and len(found) >= 2 * FEWEST_ROWS:
         return _summaries(op, container, found)
     if isinstance(container, dict) and len(found) == len(container) and not tables:
         return Data(columns=tuple(data.whole for data in found), names=list(container))

@@ -17,6 +17,8 @@ from cvaudit.trace.operation import Operation
 from cvaudit.trace.scores import Prediction, Score, Trial
 from cvaudit.trace.values import as_numpy, digest, distinct, is_pandas, same_rows, shape_of
 
+_ROOTS = {"sqrt", "Pow", "pow", "power", "float_power"}
+_SQUARED = {"mean_squared_error", "mean_squared_log_error"}
 _MOST_VALUES = 8
 _MOST_SCORES = 50_000
 
@@ -110,6 +112,30 @@ def note_value(op: Operation, data: Data) -> None:
         found[0].is_reported = True
         if not found[0].metric:
             found[0].values = [*found[0].values[-_MOST_VALUES:], float(op.result)]
+
+
+def note_root(op: Operation) -> None:
+    """Notice a square root that makes an RMSE of an MSE, as opposed to one of its variance."""
+    if op.name not in _ROOTS or (op.name != "sqrt" and not _is_half(op.values[-1])):
+        return
+    found = [s for s in scores_in(op.data(op.values[0])) if s.metric in _SQUARED and s.values]
+    if not found:
+        return
+    numbers = np.abs(as_numpy(op.values[0])).ravel()
+
+    def are_rooted(values: Any) -> bool:
+        return bool(np.isclose(np.abs(values)[:, None], numbers, 1e-6, 0).any(axis=1).all())
+
+    is_of_mean = are_rooted([np.mean([each.values[0] for each in found])])
+    for each in found:
+        if are_rooted(each.fold_values or each.values):
+            each.root = each.root or "each"
+        elif is_of_mean or are_rooted(each.values):
+            each.root = each.root or "mean"
+
+
+def _is_half(exponent: Any) -> bool:
+    return isinstance(exponent, float) and exponent == 0.5
 
 
 def scores_in(data: Data | None) -> list[Score]:

@@ -99,10 +99,12 @@ class Lineage(NamedTuple):
         return self._replace(influences=_bounded(self.influences.union(influences)))
 
     def vague(self) -> Lineage:
-        return self._replace(origins=frozenset(o._replace(exact=False) for o in self.origins))
+        return self._replace(origins=frozenset(Origin(*o[:3], exact=False) for o in self.origins))
 
     def moved(self, reach: int) -> Lineage:
-        origins = frozenset(o._replace(reach=o.reach + reach) for o in self.origins)
+        origins = frozenset(
+            Origin(o.source, o.column, o.reach + reach, o.exact) for o in self.origins
+        )
         return self._replace(origins=origins)
 
     def applied(self, site: Site) -> Lineage:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from types import GeneratorType, ModuleType
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ from cvaudit.trace.lineage import (
     join,
 )
 from cvaudit.trace.sources import SourceKind
-from cvaudit.trace.syntax import Surroundings
+from cvaudit.trace.syntax import Surroundings, is_transposed
 from cvaudit.trace.values import (
     CONTAINERS,
     is_array,
@@ -33,6 +34,7 @@ from cvaudit.trace.values import (
     is_pandas,
     library_of,
     names_of,
+    parameters_of,
     same_rows,
     shape_of,
     width_of,
@@ -144,6 +146,26 @@ class Operation:
         first = [] if self.receiver is None else [self.receiver]
         return [*first, *self.args, *self.keywords.values()]
 
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """The arguments by their parameters' names, whether given by name or by position."""
+        if not self.args:
+            return self.keywords
+        return dict(zip(self._parameters(), self.args, strict=False)) | self.keywords
+
+    @property
+    def first(self) -> Any:
+        """The first argument, whether given by name or by position."""
+        return self.arg(0, *(self._parameters()[:1] if self.keywords else ()))
+
+    def _parameters(self) -> tuple[str, ...]:
+        if not self.library or self.function is None:
+            return ()
+        key = self.module, type(self.receiver), self.name
+        if key not in self.tracer.parameters:
+            self.tracer.parameters[key] = parameters_of(self.function)
+        return self.tracer.parameters[key]
+
     def arg(self, position: int | None, *names: str, default: Any = None) -> Any:
         if position is not None and position < len(self.args):
             return self.args[position]
@@ -189,6 +211,23 @@ class Operation:
         fresh = fresh.each(lambda column: join([column, learned])).but(detail=data.detail)
         self.give(fresh, value)
         return fresh
+
+    def features(self, value: Any) -> Data | None:
+        """Give the data of a table that is split, fitted or predicted along its first axis."""
+        data, shape = self.table(value), shape_of(value)
+        if (
+            data is None
+            or data.axis != 1
+            or len(shape) < 2
+            or shape[0] == 1
+            or is_transposed(self.site)
+        ):
+            return data
+        # Its observations were columns, as in a file with a line for each gene.
+        self.blind(
+            "this table's rows were columns, and what was done to them so far is not checked"
+        )
+        return self.source(value, "generated")
 
     def items(self, container: Any) -> Iterable[Any]:
         values = container.values() if isinstance(container, dict) else container

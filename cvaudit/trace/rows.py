@@ -139,12 +139,12 @@ def derived(op: Operation, value: Any, parents: Sequence[Data]) -> Data:
 
 def inheriting(fresh: Data, parents: Sequence[Data], names: Any) -> Data:
     whole = join(data.whole for data in parents)
-    if names is None or len(names) > WIDE or len(parents) > 1:
-        old = [whole] * len(fresh.columns)
-    else:
-        old = parents[0].named(list(names), whole)
+    is_named = names is not None and len(names) <= WIDE and len(parents) == 1
+    old = parents[0].named(list(names), whole) if is_named else [whole] * len(fresh.columns)
     columns = [
-        Lineage(new.origins, each.influences, each.predictions)
+        Lineage(new.origins, each.influences, each.predictions).moved(
+            _lag_of(each) if len(parents) == 1 else 0
+        )
         for new, each in zip(fresh.columns, old, strict=False)
     ]
     return fresh.but(
@@ -152,6 +152,11 @@ def inheriting(fresh: Data, parents: Sequence[Data], names: Any) -> Data:
         shared=frozenset().union(*(data.shared for data in parents)),
         row_steps=frozenset().union(*(data.row_steps for data in parents)),
     )
+
+
+def _lag_of(column: Lineage) -> int:
+    """A column of earlier values is still one among rows that are made from its own."""
+    return min(0, max((origin.reach for origin in column.origins), default=0))
 
 
 def settle(op: Operation, value: Any, data: Data) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from cvaudit.records import Array
 from cvaudit.rewrite.sites import Site
@@ -88,6 +88,8 @@ class Score:
         Above one for a curve or a search, whose best entry can be chosen.
     is_reported
         False while the program has only the makings of a score, such as residuals.
+    root
+        The program takes the square root of "each" split's squared error, or of their "mean".
     is_resampled, is_presumed
         It is of a bootstrap of the evaluation rows; or only its predictions were seen.
     """
@@ -104,6 +106,7 @@ class Score:
     guess: Array | None = None
     guess_digest: int = 0
     candidates: int = 1
+    root: Literal["", "each", "mean"] = ""
     is_reported: bool = True
     is_cross_validated: bool = False
     is_resampled: bool = False

@@ -124,6 +124,11 @@ def _bare(node: ast.expr) -> ast.expr:
     return node
 
 
+def is_transposed(site: Site) -> bool:
+    """Whether the result is turned on its side at once, as in `scale(X.T).T`."""
+    return getattr(site.unit.parents.get(site.node), "attr", "") in ("T", "transpose")
+
+
 def argument_of(site: Site, position: int) -> str:
     arguments = site.node.args if isinstance(site.node, ast.Call) else []
     return text_of(arguments[position]) if position < len(arguments) else ""

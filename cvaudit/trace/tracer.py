@@ -13,9 +13,9 @@ import pandas as pd
 from cvaudit.errors import PluginError
 from cvaudit.records import Array
 from cvaudit.registry import plugins
-from cvaudit.rewrite import current_calls
+from cvaudit.rewrite import current_calls, is_repeating, watch_every_turn
 from cvaudit.rewrite.sites import Site
-from cvaudit.trace import choosing, containers, gathering, recovery, unknown
+from cvaudit.trace import choosing, containers, gathering, judging, recovery, repetitions, unknown
 from cvaudit.trace.control import Control
 from cvaudit.trace.lineage import Data, Step
 from cvaudit.trace.operation import Operation, Rules
@@ -55,6 +55,7 @@ class Tracer:
         self.steps: WeakValueDictionary[Any, Step] = WeakValueDictionary()
         self.handed_out: deque[Data] = deque(maxlen=6)
         self.notes: dict[Any, Any] = {}
+        self.parameters: dict[Any, tuple[str, ...]] = {}
         self._around: dict[Site, Surroundings] = {}
         self._rules: dict[str, Rules | None] = {}
         self._kept: dict[tuple[int, Any], Array] = {}
@@ -87,7 +88,7 @@ class Tracer:
         op = note or Operation.of(self, site, operands, keywords)
         op.result, op.keywords = result, keywords
         self.control.begin(site, around)
-        rules = self._rules_for(op.library)
+        rules, known = self._rules_for(op.library), len(self.scores)
         if not (rules and rules.after(op)) and not containers.follow(op):
             unknown.follow(op)
         if site.kind == "call" and type(result) is pd.DataFrame and self.tags.get(result) is None:
@@ -96,8 +97,11 @@ class Tracer:
         self.control.assigned(site, around)
         if op.library and self.tags.get(result) is None:
             self.training.note(result, None)
+        if is_repeating() and repetitions.is_lasting(op, self.scores[known:]):
+            watch_every_turn()
         if not op.concerned:
             return False
+        judging.note_root(op)
         given = op.given if op.given is not None else self.tags.get(result)
         if given is None:
             return True

@@ -1,8 +1,10 @@
 """Ask about the user's values without running any of the user's code."""
 
+import inspect
 import sys
 import sysconfig
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -57,6 +59,20 @@ def names_of(value: Any) -> Any:
         return value.columns
     is_polars_frame = type(value).__module__.startswith("polars.dataframe.frame")
     return value.columns if is_polars_frame else None
+
+
+def parameters_of(function: Any) -> tuple[str, ...]:
+    """Name the parameters of a library's function or method, in order."""
+    try:
+        every = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        # Before numpy 2.4, only the functions that mirror an array's methods have signatures.
+        is_method = getattr(function, "__objclass__", None) is np.ndarray
+        mirror = vars(np).get(function.__name__) if is_method else None
+        return tuple(name for name in parameters_of(mirror) if name != "a") if mirror else ()
+    # pandas still takes by position some that its signatures call keyword-only.
+    named = takewhile(lambda each: each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD), every)
+    return tuple(each.name for each in named if each.name != "self")
 
 
 def width_of(value: Any, axis: int = 0) -> int:

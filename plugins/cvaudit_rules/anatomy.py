@@ -21,6 +21,7 @@ _BY_COLUMN = re.compile("Scaler|Imputer|PowerTransformer|QuantileTransformer|Enc
 _BY_COLUMN_NAMES = {"FunctionTransformer", "Binarizer", "Winsorizer"}
 _SUPERVISED = re.compile("Target|WOE|CatBoostEnc|JamesStein|MEstimate|LeaveOneOut|GLMM|PLS|CCA")
 _LAYOUT = {"n_features_in_", "feature_names_in_", "is_fitted_", "fitted_", "_is_fitted"}
+_SELF_TUNING = re.compile(r"(RFE|LogisticRegression|Ridge\w*|\w*(Lasso|Lars|ElasticNet))CV")
 _SCALE_FREE = re.compile("Tree|Forest|Boost|XGB|LGBM|Scaler")
 
 
@@ -97,6 +98,11 @@ def is_search(estimator: Any) -> bool:
     state = getattr(estimator, "__dict__", {})
     grids = ("param_grid", "param_distributions", "search_spaces", "thresholds")
     return "cv" in state and any(name in state for name in grids)
+
+
+def tunes_itself(estimator: Any) -> bool:
+    """Whether it keeps the scores of a cross-validation of its own, as `LassoCV` does."""
+    return bool(_SELF_TUNING.fullmatch(type(estimator).__name__))
 
 
 def is_tuned(estimator: Any) -> bool:
@@ -199,6 +205,8 @@ def _is_stateless(step: Any) -> bool:
         return not isinstance(state.get("knots"), str)
     if name.endswith("CountVectorizer"):
         return state.get("vocabulary") is not None
+    if name == "TfidfTransformer":
+        return not state.get("use_idf")
     if name == "StandardScaler":
         return not (state.get("with_mean") or state.get("with_std"))
     learned = [value for key, value in state.items() if key.endswith("_") and key not in _LAYOUT]

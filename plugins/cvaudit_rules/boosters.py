@@ -84,7 +84,7 @@ def _model(op: Operation) -> Model | None:
 
 
 def _stops_early(op: Operation) -> bool:
-    return estimator_training.stops_early({**dict(op.arg(0, "params") or {}), **op.keywords})
+    return estimator_training.stops_early({**dict(op.arg(0, "params") or {}), **op.options})
 
 
 def _train(op: Operation) -> bool:
@@ -97,7 +97,7 @@ def _train(op: Operation) -> bool:
     tables = [watched[-1][0]] if op.library == "xgboost" and watched else watched
     pairs = [(data, data.detail.y) for table in tables if (data := op.tag(table)) is not None]
     made = fitting.stop_early(op, Fit(model.rows, model=model), pairs, _stops_early(op))
-    if (history := op.keywords.get("evals_result")) is not None:
+    if (history := op.options.get("evals_result")) is not None:
         op.give(trace.value_of(made.search), history)
     return op.give(fitting.fitted(op, made))
 
@@ -105,16 +105,14 @@ def _train(op: Operation) -> bool:
 def _cross_validate(op: Operation) -> bool:
     if (model := _model(op)) is None or model.rows is None:
         return True
-    folds, count = op.keywords.get("folds"), len(model.rows)
+    folds, count = op.options.get("folds"), len(model.rows)
     if folds is not None:
         splits = rehearsed_splits(op, folds, None, np.empty((count, 1)), model.truth)
     else:
         # The library's own folds are not exposed. Any of the same kind show the same leaks.
-        is_shuffled = op.keywords.get("shuffle", True)
+        is_shuffled = op.options.get("shuffle", True)
         order = np.random.default_rng(0).permutation(count) if is_shuffled else np.arange(count)
-        blocks = np.array_split(
-            order, op.keywords.get("nfold", 3 if op.library == "xgboost" else 5)
-        )
+        blocks = np.array_split(order, op.options.get("nfold", 3 if op.library == "xgboost" else 5))
         splits = [(np.setdiff1d(order, block), block) for block in blocks]
     trials = cross_validation.trials_of(op, model, splits or [])
     made = cross_validation.scored(op, trials, None, f"{op.library}.cv", None)
@@ -131,10 +129,8 @@ def _cross_validate(op: Operation) -> bool:
 
 
 def _of_booster(op: Operation, data: Data | None) -> bool:
-    if op.name == "save_model":
-        return files.save(op, op.arg(0, "fname", "filename"), op.receiver)
-    if op.name == "load_model":
-        return files.load(op, op.arg(0, "fname"), op.receiver)
+    if op.name in files.MODEL_METHODS:
+        return files.of_model(op)
     made = fitting.fit_of(op, op.receiver)
     if op.name in ("predict", "inplace_predict"):
         given = op.arg(0, "data")

@@ -13,6 +13,8 @@ from cvaudit_rules.splitters import splits_of
 
 CALLS = {"cross_val_score", "cross_validate", "cross_val_predict", "validation_curve"}
 CALLS |= {"learning_curve", "permutation_test_score"}
+# Like a search's, their `score` goes by their `scoring`.
+_SCORE_AS_TUNED = {"RFECV", "LogisticRegressionCV"}
 _MOST_KEPT_ROWS = 50_000_000
 
 
@@ -23,13 +25,11 @@ def before(op: Operation) -> None:
 
 def refitted(op: Operation, estimator: Any, X: Any, y: Any) -> tuple[Model, Fit] | None:
     """Describe the model that each split fits a copy of, and its inputs."""
-    features, labels = op.table(X), op.table(y)
+    features, labels = op.features(X), op.table(y)
     if features is None or features.rows is None:
         return None
     trace.settle(op, X, features)
-    lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
-    chosen_by = trace.selecting(op.influences(*lists), op.site)
-    inputs = Fit(None, used=anatomy.columns_used(estimator, X), chosen_by=chosen_by)
+    inputs = fitting.inputs_of(op, estimator, X)
     features = fitting.as_input(op, features, inputs)
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
     describe(model, estimator)
@@ -96,6 +96,30 @@ def searched(op: Operation, search: Any, model: Model) -> Score | None:
     return made
 
 
+def tuned(op: Operation, estimator: Any, model: Model, splits: list[Any]) -> Score | None:
+    """Record the cross-validation inside an estimator such as `RFECV`, and its choice."""
+    state = vars(estimator)
+    scoring, table = _scoring_of(estimator), None
+    if "mse_path_" in state:
+        scoring, table = "neg_mean_squared_error", -np.moveaxis(state["mse_path_"], -1, 0)
+    elif "scores_" in state:
+        table = state["scores_"]
+        table = np.mean(list(table.values()), axis=0) if isinstance(table, dict) else table
+    elif isinstance(results := state.get("cv_results_"), dict):
+        table = np.array([results[f"split{number}_test_score"] for number in range(len(splits))])
+    elif scoring is None and state["cv"] is None:
+        # RidgeCV leaves one row out at a time. Any splits of its rows show the same leaks.
+        scoring = "neg_mean_squared_error"
+    table = None if table is None else table.reshape(len(splits), -1)
+    folds = None if table is None else table[:, np.nanargmax(table.mean(axis=0))]
+    trials = trials_of(op, replace(model, is_tuned=False), splits)
+    made = scored(op, trials, state.get("estimator", estimator), scoring, folds)
+    if made is not None:
+        made.candidates = np.size(state["alphas"]) if table is None else table.shape[1]
+        trace.choose(op, [made], "parameters")
+    return made
+
+
 def trials_of(op: Operation, model: Model, splits: list[Any]) -> list[Trial]:
     assert model.rows is not None
     trials = []
@@ -132,9 +156,8 @@ def metric_of(scoring: Any, estimator: Any) -> tuple[str, dict[str, Any]]:
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if scoring is None:
-        inner = vars(estimator) if anatomy.is_search(estimator) else {}
-        if inner:
-            return metric_of(inner.get("scoring"), inner.get("estimator"))
+        if anatomy.is_search(estimator) or type(estimator).__name__ in _SCORE_AS_TUNED:
+            return metric_of(_scoring_of(estimator), vars(estimator).get("estimator"))
         owner = getattr(
             getattr(type(anatomy.last_of(estimator)), "score", None), "__qualname__", ""
         )
@@ -148,6 +171,14 @@ def metric_of(scoring: Any, estimator: Any) -> tuple[str, dict[str, Any]]:
     function = getattr(scoring, "_score_func", scoring)
     options = {**getattr(scoring, "_kwargs", {}), "sign": getattr(scoring, "_sign", 1)}
     return getattr(function, "__name__", "score"), options
+
+
+def _scoring_of(estimator: Any) -> Any:
+    scoring = vars(estimator).get("scoring")
+    is_default = scoring is None or scoring == "warn"
+    return (
+        "accuracy" if is_default and type(estimator).__name__ == "LogisticRegressionCV" else scoring
+    )
 
 
 def _data(op: Operation) -> tuple[Any, Any]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation
-from cvaudit_rules import anatomy, fitting
+from cvaudit_rules import anatomy, cross_validation, fitting
 from cvaudit_rules.fitting import Fit
 
 _LAYOUT = {"classes_", "n_features_in_", "feature_names_in_", "categories_", "get_params"}
 _LAYOUT |= {"set_params", "set_output", "n_iter_", "feature_name_", "feature_names"}
 _BY_ROW = {"labels_", "embedding_", "negative_outlier_factor_", "x_scores_"}
 _RESULTS = {"best_score_", "cv_results_", "best_score", "evals_result", "evals_result_"}
+_INNER_SCORES = {"cv_results_", "scores_", "mse_path_", "best_score_"}
 
 
 def follow_attribute(op: Operation) -> bool:
@@ -23,6 +24,12 @@ def follow_attribute(op: Operation) -> bool:
         return not op.library or op.kind != "call"
     if op.name in _LAYOUT or result is op.receiver or anatomy.is_users(op.receiver):
         return True
+    if op.name in _INNER_SCORES and made.inner_splits and made.model is not None:
+        if made.search is None:
+            search = cross_validation.tuned(op, op.receiver, made.model, made.inner_splits)
+            made = replace(made, search=search)
+            op.give(data.but(detail=made), op.receiver)
+        return _inner_scores(op, made)
     if op.name in _RESULTS and made.search is not None:
         made.search.is_reported = True
         is_score = not op.name.startswith("best") or isinstance(result, float)
@@ -43,6 +50,14 @@ def follow_attribute(op: Operation) -> bool:
         return op.give(trace.statistic(i for i in made.learned if i.step.kind == "selector"))
     is_learned = op.name.endswith("_") or op.kind == "call"
     return op.give(trace.statistic(data.influences)) if is_learned else True
+
+
+def _inner_scores(op: Operation, made: Fit) -> bool:
+    scores = trace.value_of(made.search)
+    for key, part in op.result.items() if isinstance(op.result, dict) else ():
+        is_score = op.name == "scores_" or key.endswith("_score")
+        op.give(scores if is_score else trace.statistic(fitting.fitted(op, made).influences), part)
+    return op.give(scores)
 
 
 def described_part(op: Operation, whole: Fit, part: Any) -> Data:

@@ -7,22 +7,16 @@ from cvaudit import trace
 from cvaudit.trace import Data, Influence, Operation
 from cvaudit_rules import anatomy, cross_validation, fitting
 from cvaudit_rules.estimator_parts import described_part
-from cvaudit_rules.fitting import Fit
 
 
 def fit(op: Operation, estimator: Any) -> None:
     X, y = features_given(op), labels_given(op)
-    features, labels = op.table(X), op.table(y)
+    features, labels = op.features(X), op.table(y)
     if features is None or features.rows is None:
         op.tracer.tags.forget(estimator)
         return
     trace.settle(op, X, features)
-    lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
-    made = Fit(
-        features.rows,
-        used=anatomy.columns_used(estimator, X),
-        chosen_by=trace.selecting(op.influences(*lists), op.site),
-    )
+    made = fitting.inputs_of(op, estimator, X)
     if made.used is not None or made.chosen_by:
         is_stacked = bool(features.whole.predictions)
         features = features if is_stacked else fitting.as_input(op, features, made)
@@ -45,6 +39,8 @@ def fit(op: Operation, estimator: Any) -> None:
         made = replace(made, model=model)
         if anatomy.is_search(estimator):
             made = replace(made, search=cross_validation.searched(op, estimator, model))
+        elif anatomy.tunes_itself(estimator):
+            made = replace(made, inner_splits=op.memo)
         made = fitting.stop_early(op, made, *_watched(op, estimator))
     op.give(fitting.fitted(op, made), estimator)
     # A pipeline fits its steps in place, and the user may hold them by name.
@@ -97,6 +93,6 @@ def _watched(op: Operation, estimator: Any) -> tuple[list[tuple[Data | None, Any
 
 
 def stops_early(options: dict[str, Any]) -> bool:
-    rounds = ("early_stopping_rounds", "early_stopping_round")
+    rounds = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
     callbacks = (type(callback).__name__ for callback in options.get("callbacks") or ())
     return any(options.get(name) for name in rounds) or any("EarlyStop" in n for n in callbacks)

@@ -11,6 +11,7 @@ from cvaudit_rules import anatomy, files, fitting, metrics, samplers, splitters
 from cvaudit_rules.estimator_parts import follow_attribute
 from cvaudit_rules.estimator_training import features_given, fit, labels_given
 from cvaudit_rules.fitting import Fit
+from cvaudit_rules.reductions import results_of
 
 _FITS = {"fit", "partial_fit", "fit_transform", "fit_predict"}
 _PREDICTS = {"predict", "predict_proba", "predict_log_proba", "decision_function", "fit_predict"}
@@ -24,12 +25,9 @@ def before(op: Operation) -> None:
     if op.kind != "call" or not anatomy.is_estimator(estimator) or anatomy.is_users(estimator):
         return
     op.opaque = op.concerned = True
-    if (
-        op.name == "fit"
-        and anatomy.is_search(estimator)
-        and anatomy.prefitted_in(estimator) is None
-    ):
-        inner = vars(estimator).get("estimator")
+    has_splits = anatomy.is_search(estimator) or anatomy.tunes_itself(estimator)
+    if op.name in _FITS and has_splits and anatomy.prefitted_in(estimator) is None:
+        inner = vars(estimator).get("estimator", estimator)
         op.memo = splitters.splits_of(op, estimator.cv, inner, features_given(op), labels_given(op))
 
 
@@ -51,8 +49,8 @@ def after(op: Operation) -> bool:
         return metrics.own_score(op, estimator, _fit_of(op, estimator))
     if op.name in _PREDICTS | _TRANSFORMS | _STAGED:
         return _apply(op, estimator)
-    if op.name in ("save_model", "load_model"):
-        return _saved(op)
+    if op.name in files.MODEL_METHODS:
+        return files.of_model(op)
     return op.name in _FITS or follow_attribute(op)
 
 
@@ -71,11 +69,13 @@ def _fit_of(op: Operation, estimator: Any) -> Fit | None:
 
 def _apply(op: Operation, estimator: Any) -> bool:
     X, made = features_given(op), _fit_of(op, estimator)
-    data = op.table(X)
+    data = op.features(X)
     is_prediction = op.name in _PREDICTS | _STAGED and not op.keywords.get("pred_leaf")
     if made is None and is_prediction:
         made = fitting.unseen(op, anatomy.name_of(estimator))
-    if made is None or data is None:
+    # A scaler that is given the table on its side scales each row by itself.
+    is_sideways = data is not None and data.axis == 1 and anatomy.works_by_column(estimator)
+    if made is None or data is None or is_sideways:
         return op.give(data and trace.within_rows(data))
     if is_prediction and made.model is not None:
         given = fitting.predicted(op, made, data)
@@ -87,8 +87,7 @@ def _apply(op: Operation, estimator: Any) -> bool:
         return op.give(data)
     shaped = transformed(op, estimator, made, data)
     if op.name == "kneighbors":
-        parts = op.result if isinstance(op.result, tuple) else (op.result,)
-        return all(op.give(shaped.but(detail=trace.POINTERS), part) for part in parts)
+        return all(op.give(shaped.but(detail=trace.POINTERS), part) for part in results_of(op))
     return op.give(shaped)
 
 
@@ -118,7 +117,7 @@ def _of_users(op: Operation) -> bool:
     """The insides of the user's own estimator were watched. Only a model's role is added."""
     estimator = op.receiver
     if op.name == "fit" and len(op.values) > 2 and anatomy.is_model(estimator, has_labels=True):
-        features, labels = op.table(features_given(op)), op.table(labels_given(op))
+        features, labels = op.features(features_given(op)), op.table(labels_given(op))
         if features is not None and labels is not None and features.rows is not None:
             model = fitting.new_model(
                 op, type(estimator).__name__, features, labels, labels_given(op)
@@ -132,17 +131,11 @@ def _of_users(op: Operation) -> bool:
         is_wrapper = own is not None and any(
             not each.model.is_by_hand for each in own.whole.predictions
         )
-        return is_wrapper or op.give(fitting.predicted(op, made, op.table(features_given(op))))
+        return is_wrapper or op.give(fitting.predicted(op, made, op.features(features_given(op))))
     if op.name == "score" and made is not None and not trace.scores_in(op.tag(op.result)):
         return metrics.own_score(op, estimator, made)
     op.library = ""
     return False
-
-
-def _saved(op: Operation) -> bool:
-    if op.name == "save_model":
-        return files.save(op, op.arg(0, "fname", "filename"), op.receiver)
-    return files.load(op, op.arg(0, "fname"), op.receiver)
 
 
 RULES = Rules(after, before)

@@ -10,6 +10,7 @@ from typing import Any
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
 
+MODEL_METHODS = {"save_model", "load_model"}
 _DEEPEST = 3
 _MOST_ITEMS = 200
 _WORKERS = {"Parallel", "ProcessPoolExecutor", "Pool"}
@@ -31,7 +32,7 @@ def after(op: Operation) -> bool:
     elif op.name == "dumps":
         save(op, op.result, op.arg(0))
     elif op.name in ("load", "loads"):
-        load(op, op.arg(0, "filename", "file"))
+        load(op, op.first)
     elif _sends_work_away(op):
         op.blind(
             "work that is sent to other processes is not followed there; "
@@ -62,6 +63,10 @@ def load(op: Operation, place: Any, value: Any = None) -> bool:
     elif trace.is_array(value):
         loaded(op, value)
     return True
+
+
+def of_model(op: Operation) -> bool:
+    return (save if op.name == "save_model" else load)(op, op.first, op.receiver)
 
 
 def query(op: Operation, sql: str) -> bool:

@@ -1,13 +1,14 @@
 """What a fit leaves behind, and what transforming or predicting with it gives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Influence, Lineage, Model, Operation, Prediction, Score
+from cvaudit_rules import anatomy
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Fit:
 
     `learned` shapes what it transforms, and `after` what its model predicts. `used` has the
     positions of the columns that it reads, if not all. `search` is the score that tuned it.
+    `inner_splits` are those of one that tunes itself, whose scores count once they are read.
     """
 
     rows: Any
@@ -25,11 +27,19 @@ class Fit:
     used: list[int] | None = None
     chosen_by: frozenset[Influence] = frozenset()
     search: Score | None = None
+    inner_splits: list[Any] | None = None
 
 
 def fit_of(op: Operation, estimator: Any) -> Fit | None:
     data = op.tag(estimator)
     return data.detail if data is not None and isinstance(data.detail, Fit) else None
+
+
+def inputs_of(op: Operation, estimator: Any, X: Any) -> Fit:
+    """Begin a fit with the columns that the estimator reads, and what chose them."""
+    lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
+    chosen_by = trace.selecting(op.influences(*lists), op.site)
+    return Fit(None, used=anatomy.columns_used(estimator, X), chosen_by=chosen_by)
 
 
 def fitted(op: Operation, fit: Fit) -> Data:
@@ -110,4 +120,4 @@ def stop_early(
     if stops:
         for score in scores:
             trace.choose(op, [score], "stopping round")
-    return fit if not scores else Fit(**{**vars(fit), "search": scores[-1]})
+    return fit if not scores else replace(fit, search=scores[-1])

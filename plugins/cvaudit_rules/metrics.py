@@ -10,6 +10,7 @@ from cvaudit import trace
 from cvaudit.trace import Operation
 from cvaudit_rules import anatomy, cross_validation, fitting
 from cvaudit_rules.fitting import Fit
+from cvaudit_rules.reductions import results_of
 from cvaudit_rules.rehearsal import calls_back, muted, rehearse
 
 _CURVES = {"roc_curve", "precision_recall_curve", "det_curve", "confusion_matrix_at_thresholds"}
@@ -40,13 +41,11 @@ def called(op: Operation) -> bool:
     )
     if made is None:
         return False
-    parts = op.result if isinstance(op.result, tuple) else (op.result,)
-    return all(op.give(trace.value_of(made), part) for part in parts)
+    return all(op.give(trace.value_of(made), part) for part in results_of(op))
 
 
 def own_score(op: Operation, estimator: Any, made: Fit | None) -> bool:
-    scoring = vars(estimator).get("scoring") if anatomy.is_search(estimator) else None
-    return of_estimator(op, estimator, made, op.arg(0, "X"), op.arg(1, "y"), scoring)
+    return of_estimator(op, estimator, made, op.arg(0, "X"), op.arg(1, "y"), None)
 
 
 def scorer_called(op: Operation) -> bool:
@@ -59,7 +58,7 @@ def of_estimator(
     op: Operation, estimator: Any, made: Fit | None, X: Any, y: Any, scoring: Any
 ) -> bool:
     """Follow a call that predicts and scores in one."""
-    features = op.table(X)
+    features = op.features(X)
     made = made or fitting.unseen(op, anatomy.name_of(estimator))
     if features is None or features.rows is None or made.model is None or y is None:
         return True

@@ -13,7 +13,6 @@ from cvaudit_rules.numpy_ordering import (
     follow_positions,
     follow_sort,
     follow_unique,
-    results_of,
     unapplied,
 )
 from cvaudit_rules.rehearsal import rehearse, spare
@@ -26,6 +25,7 @@ _ELEMENTWISE = {"where", "clip", "round", "around", "nan_to_num", "digitize", "s
 _ELEMENTWISE |= {"isclose", "multiply", "power", "searchsorted", "polyval", "cut"}
 _DRAWS = {"shuffle", "permutation", "choice"}
 _PRODUCTS = {"MatMult", "dot", "matmul", "inner", "tensordot", "einsum", "outer"}
+_WRITERS = {"put", "putmask", "place", "copyto", "put_along_axis", "fill", "at"}
 _SET_OPERATIONS = {"setdiff1d", "intersect1d", "union1d"}
 
 
@@ -34,7 +34,7 @@ def before(op: Operation) -> None:
     if op.name == "resize" and op.receiver is not None:
         # numpy refuses to resize an array that has even a weak reference.
         op.tracer.tags.forget(op.receiver)
-    if op.kind == "call" and op.name in _DRAWS and trace.shape_of(first) and op.data(first):
+    if op.name in _DRAWS and trace.shape_of(first) and op.data(first):
         length = trace.shape_of(first)[0]
         positions = np.arange(length) if op.name == "shuffle" else length
         draw = getattr(spare(op.receiver or np.random), op.name)
@@ -56,8 +56,14 @@ def after(op: Operation) -> bool:
         return False
     is_method = trace.is_array(op.receiver) or isinstance(op.receiver, np.generic)
     values = [op.receiver, *op.args] if is_method else op.args
-    first = values[0] if values else op.arg(None, "a", "x", "X", "arr", "object")
+    first = values[0] if values else op.first
     name = op.name
+    if name in ("compress", "apply_along_axis") and not is_method:
+        first = op.options.get("a", op.options.get("arr"))
+    if name in ("convolve", "correlate"):
+        first = max(op.options["a"], op.options["v"], key=trace.shape_of)
+    if name in _WRITERS and op.result is None:
+        return _written(op, first, values[1:])
     if name in reductions.LAYOUT - {"unique"}:
         return True
     if name in _BLANK or name.endswith("_like"):
@@ -87,14 +93,10 @@ def follow(op: Operation, first: Any, rest: list[Any], data: Data) -> bool:
         is_plain = name == "tolist" or not isinstance(data.detail, str)
         return op.give(data.but(detail=None) if is_plain and name != "tolist" else data)
     if name in reductions.REDUCTIONS:
-        place = 1 if "ile" in name or name == "norm" else 0
-        axis = op.keywords.get("axis", rest[place] if len(rest) > place else None)
-        beside = [each for each in [op.data(op.keywords.get("weights"))] if each is not None]
-        if name in ("bincount", "histogram"):
-            axis, beside = None, beside + [each for each in map(op.data, rest) if each]
-        is_number = isinstance(axis, int | tuple | np.integer)
-        reduced = reductions.reduce(op, first, data, axis if is_number else None, beside=beside)
-        return all(op.give(reduced, part) for part in results_of(op))
+        others = rest if name in ("bincount", "histogram") else []
+        beside = [each for each in map(op.data, [op.options.get("weights"), *others]) if each]
+        reduced = reductions.reduce(op, first, data, reductions.axis_of(op, None), beside=beside)
+        return all(op.give(reduced, part) for part in reductions.results_of(op))
     if name in _DRAWS:
         return follow_draw(op, first, data)
     if name in ("where", "nonzero", "flatnonzero", "argwhere"):
@@ -107,7 +109,39 @@ def follow(op: Operation, first: Any, rest: list[Any], data: Data) -> bool:
         return op.give(unapplied(op.influences(first, *rest)))
     if name in _ELEMENTWISE:
         return _elementwise(op, [first, *rest])
-    return numpy_layout.follow(op, first, rest, data) or trace.follow_unknown(op, learns=True)
+    if name == "apply_along_axis" and data.rows is not None:
+        return _along_axis(op, first, data)
+    if name in ("svd", "qr") and len(trace.shape_of(first)) == 2 and op.is_table(data):
+        return reductions.learn_and_give(op, data)
+    return numpy_layout.follow(op, first, data) or trace.follow_unknown(op, learns=True)
+
+
+def _written(op: Operation, array: Any, given: list[Any]) -> bool:
+    """Follow a function that writes values into some of an array's cells."""
+    datas = [data for value in (*given, *op.keywords.values()) if (data := op.data(value))]
+    own = op.data(array) or Data()
+    tables = [data for data in datas if op.is_table(data)]
+    if op.name == "at" and tables and not op.is_table(own):
+        # `np.add.at(sums, codes, y)` sums rows by group.
+        learned = trace.learn(op, tables[-1], "sum", mixes=True, beside=tables[:-1])
+        return op.give(own.influenced(learned.influences), array)
+    added = trace.Lineage(influences=frozenset().union(*(data.influences for data in datas)))
+    added = added.applied(op.site) if op.is_table(own) else added
+    return op.give(own.influenced(added.influences) if added.influences else None, array)
+
+
+def _along_axis(op: Operation, array: Any, data: Data) -> bool:
+    shape, name = trace.shape_of(array), getattr(op.options["func1d"], "__name__", "")
+    is_across_rows = op.options["axis"] % len(shape) == data.axis
+    if is_across_rows and trace.shape_of(op.result) != shape:
+        return op.give(trace.learn(op, data, name.strip("<>")))
+    learned = sorted(step.name for step in op.inside if step.kind == "statistic")
+    if is_across_rows and (learned or name in reductions.SCALERS):
+        return op.give(trace.learn_and_apply(op, data, [*learned, name][0]))
+    returned = trace.join(each.whole for each in op.returns).applied(op.site)
+    return op.give(
+        (data if is_across_rows else trace.within_rows(data)).influenced(returned.influences)
+    )
 
 
 def _subscript(op: Operation) -> bool:

@@ -38,11 +38,11 @@ def subscript(op: Operation) -> bool:
                 return op.give(row_key)
             data = data.but(rows=data.rows[np.unique(np.asarray(row_part))])
         return op.give(look_up(op, data, row_key))
-    if len(at) == 2 and not _is_everything(parts[at[1 - data.axis]]):
+    if len(at) == 2 and not is_everything(parts[at[1 - data.axis]]):
         data = _columns(op, data, parts[at[1 - data.axis]], keys[at[1 - data.axis]])
     earlier = parts[: at[data.axis]]
     axis = sum(not isinstance(part, int | np.integer) for part in earlier)
-    if _is_everything(row_part):
+    if is_everything(row_part):
         return op.give(data.but(axis=axis))
     trace.settle(op, array, data)
     positions = row_part if _is_plain(row_part) else np.asarray(row_part)
@@ -137,7 +137,7 @@ def store(op: Operation) -> bool:
     width = trace.width_of(array, max(data.axis, 0))
     if len(parts) == 2 and data.axis == 0 and 1 < width <= trace.WIDE:
         columns = list(data.spread(width))
-        is_whole = _is_everything(parts[0])
+        is_whole = is_everything(parts[0])
         targets = np.atleast_1d(np.arange(width)[parts[1] if np.ndim(parts[1]) < 2 else _ALL])
         by_column = new is not None and len(new.columns) == len(targets) > 1
         for number, at in enumerate(targets):
@@ -221,7 +221,7 @@ def _is_plain(part: Any) -> bool:
     return part is None or isinstance(part, slice)
 
 
-def _is_everything(part: Any) -> bool:
+def is_everything(part: Any) -> bool:
     return isinstance(part, slice) and part == _ALL
 
 

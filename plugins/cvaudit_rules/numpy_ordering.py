@@ -6,10 +6,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation
-
-
-def results_of(op: Operation) -> tuple[Any, ...]:
-    return op.result if isinstance(op.result, tuple) else (op.result,)
+from cvaudit_rules.reductions import axis_of, results_of
 
 
 def unapplied(influences: frozenset[trace.Influence]) -> Data | None:
@@ -19,6 +16,8 @@ def unapplied(influences: frozenset[trace.Influence]) -> Data | None:
 
 def follow_draw(op: Operation, first: Any, data: Data) -> bool:
     target = first if op.name == "shuffle" else op.result
+    if data.rows is not None and axis_of(op) != data.axis:
+        return op.give(trace.within_rows(data), target)
     if data.rows is None or op.memo is None or data.axis:
         return op.give(unapplied(data.influences), target)
     if np.ndim(op.memo) != 1:
@@ -47,22 +46,29 @@ def follow_sort(op: Operation, first: Any, data: Data) -> bool:
     if data.rows is None or data.axis < 0 or (not op.is_table(data) and unapplied(data.influences)):
         return op.give(trace.ranked(op, trace.statistic(data.influences), values=first), target)
     if op.name == "sort":
-        if not is_flat and op.keywords.get("axis", -1) != 0:
+        if not is_flat and axis_of(op, -1) != 0:
             return op.give(trace.within_rows(data), target)
         if data.detail is trace.POSITIONS and op.result is not None:
             return op.give(data.but(rows=data.rows[np.argsort(first, kind="stable")]))
         return op.give(trace.learn(op, data) if op.is_table(data) else Data(), target)
     if is_flat:
-        return op.give(_pointing(data, data.rows[np.asarray(op.result)]))
+        order = _pointing(data, data.rows[np.asarray(op.result)])
+        if data.detail is trace.POSITIONS and op.is_table(data):
+            # The order of an order is each row's rank.
+            rank = trace.Influence(op.step("statistic", "rank", order.ids), role="value")
+            order = order.influenced([rank._replace(used=op.site)])
+        return op.give(order)
+    if axis_of(op, -1) == data.axis == 0:
+        return op.give(trace.learn_and_apply(op, data, "rank"))
     return op.give(trace.within_rows(data).but(detail=trace.POINTERS) if not data.axis else Data())
 
 
 def follow_unique(op: Operation, data: Data) -> bool:
     """Distinct values are a vocabulary, and codes keep their rows. Only counts are learned."""
-    flags = [flag for flag in ("index", "inverse", "counts") if op.keywords.get(f"return_{flag}")]
+    flags = [flag for flag in ("index", "inverse", "counts") if op.options.get(f"return_{flag}")]
     values, *others = results_of(op)
     if values.ndim > 1 and data.rows is not None:
-        op.give(trace.by_content(op, values, op.args[0], data, any_twin=True), values)
+        op.give(trace.by_content(op, values, op.first, data, any_twin=True), values)
     else:
         op.give(unapplied(data.influences) or Data(), values)
     for flag, part in zip(flags, others, strict=False):

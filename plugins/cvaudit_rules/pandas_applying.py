@@ -7,7 +7,6 @@ from cvaudit.trace import Data, Influence, Lineage, Operation
 from cvaudit_rules import pandas_indexing as indexing
 from cvaudit_rules import reductions
 
-_SCALERS = {"zscore", "scale", "rankdata", "winsorize"}
 CALLERS = {"apply", "map", "applymap", "transform", "agg", "aggregate", "pipe", "assign", "filter"}
 
 
@@ -36,21 +35,21 @@ def with_function(op: Operation, table: Any, data: Data) -> bool:
         fetched = fetched.applied(op.site) if op.is_table(data) else fetched
         return op.give(data.uniform(trace.join([data.whole, fetched])))
     if not callable(function) and op.name != "transform":
-        return op.give(reductions.reduce(op, table, data, op.keywords.get("axis", 0)))
+        return op.give(reductions.reduce(op, table, data, reductions.axis_of(op)))
     return op.give(called_back(op, table, data))
 
 
 def called_back(op: Operation, table: Any, data: Data) -> Data | None:
     """Follow `apply`, `map`, `transform` or `agg` with a function, outside a groupby."""
     result, function = op.result, op.arg(0, "func", "arg")
-    by_row = table.ndim == 1 or op.arg(1, "axis") in (1, "columns")
+    by_row = table.ndim == 1 or reductions.axis_of(op) == 1
     keeps_rows = trace.is_array(result) and len(result) == len(table) and data.rows is not None
     by_column = len(op.returns) == len(data.columns) > 1
     if not keeps_rows or not (by_row or trace.names_of(result) is not None):
         if by_column:
             return Data(columns=tuple(each.whole for each in op.returns))
         return trace.learn(op, data).influenced(_influences_of(op.returns))
-    if not by_row and getattr(function, "__name__", "") in _SCALERS:
+    if not by_row and getattr(function, "__name__", "") in reductions.SCALERS:
         return trace.learn_and_apply(op, data, function.__name__)
     if by_column and not by_row:
         return data.but(columns=tuple(each.whole for each in op.returns))

@@ -123,9 +123,7 @@ def _attribute(op: Operation, data: Data) -> bool:
         lineage = data.uniform(trace.NOTHING)
         return op.give(lineage.but(detail=trace.POSITIONS))
     if name == "T":
-        return op.give(
-            data.but(axis=1 - data.axis) if data.rows is not None and receiver.ndim == 2 else data
-        )
+        return follow_method(op, receiver, data)
     if is_column and not hasattr(pd.DataFrame, name):
         return op.give(trace.take_columns(op, data, data.named([name]), None))
     if isinstance(receiver, pd.Series) and name in receiver.index and not hasattr(pd.Series, name):
@@ -147,21 +145,21 @@ def _of_index(op: Operation, data: Data) -> bool:
 
 
 def _function(op: Operation) -> bool:
-    name, first = op.name, op.arg(0, "data", "x", "objs", "arg", "values", "filepath_or_buffer")
+    name, first = op.name, op.first
     if name.startswith("read_"):
         return files.query(op, str(first)) if name.startswith("read_sql") else files.load(op, first)
     if name in ("DataFrame", "Series", "from_records", "from_dict", "from_spmatrix"):
         return building.construct(op, first)
     if name == "concat":
-        return building.concatenate(op, first, sideways=op.arg(1, "axis") in (1, "columns"))
-    if name.startswith("merge") and len(op.args) > 1:
+        return building.concatenate(op, first, sideways=reductions.axis_of(op) == 1)
+    if name.startswith("merge"):
         return joins.merge(op)
     if (data := op.data(first)) is None:
         return name == "date_range" or trace.follow_unknown(op)
     if name == "crosstab":
         return _cross_table(op, data)
     if name in ("cut", "qcut"):
-        is_counted = isinstance(op.arg(1, "bins", "q"), int) or name == "qcut"
+        is_counted = isinstance(op.arg(1, "bins", "q"), int | np.integer) or name == "qcut"
         binned = op.result[0] if isinstance(op.result, tuple) else op.result
         if isinstance(op.result, tuple):
             op.give(trace.learn(op, data) if is_counted else None, op.result[1])
@@ -169,7 +167,7 @@ def _function(op: Operation) -> bool:
             trace.learn_and_apply(op, data) if is_counted else trace.combine(op, op.values, binned)
         )
         return op.give(shaped, binned)
-    op.args = op.args[1:]
+    op.options, op.args = op.options, op.args[1:]
     return follow_method(op, first, data)
 
 

@@ -1,10 +1,13 @@
 """Rules for pandas' methods that drop, move or compute columns by name."""
 
 import re
+import sys
+from traceback import walk_stack
 from typing import Any
 
 from cvaudit import trace
-from cvaudit.trace import Data, Operation
+from cvaudit.trace import Data, Lineage, Operation
+from cvaudit_rules import reductions
 
 _ASSIGNMENT = re.compile(r"\s*(?:`?(.+?)`?\s*(?<![<>!=])=(?!=))?(.*)")
 
@@ -36,8 +39,7 @@ def _evaluated(op: Operation, data: Data) -> Data:
         parts = _ASSIGNMENT.fullmatch(line)
         assert parts is not None
         target, formula = parts.groups()
-        words = {"".join(found) for found in re.findall(r"`(.+?)`|(\w+)", formula)}
-        own = trace.join([trace.NOTHING, *(known[word] for word in words & known.keys())])
+        own = of_formula(op, data, formula, known)
         known[target] = own = own._replace(made=op.site)
     names = trace.names_of(op.result)
     return (
@@ -45,6 +47,24 @@ def _evaluated(op: Operation, data: Data) -> Data:
         if names is None
         else data.but(columns=tuple(known.get(n, own) for n in names))
     )
+
+
+def of_formula(op: Operation, data: Data, formula: str, known: dict[Any, Lineage]) -> Lineage:
+    """Give what a formula of `eval` or `query` reads and learns. `known` has the columns."""
+    words = {"".join(found) for found in re.findall(r"`(.+?)`|(@?\w+)", formula)}
+    own = trace.join(known[word] for word in words & known.keys())
+    for name in sorted(reductions.REDUCTIONS.intersection(re.findall(r"\.(\w+)\(", formula))):
+        own = trace.learn_and_apply(op, data.uniform(own), name).whole
+    variables = [_variable(word[1:]) for word in words if word.startswith("@")]
+    return own.influenced(Lineage(influences=op.influences(*variables)).applied(op.site).influences)
+
+
+def _variable(name: str) -> Any:
+    """Look a name up where pandas does: in the frame of the program that made the call."""
+    for frame, _ in walk_stack(sys._getframe()):
+        if not frame.f_globals.get("__name__", "").startswith("cvaudit"):
+            return frame.f_locals.get(name, frame.f_globals.get(name))
+    return None
 
 
 def without_columns(op: Operation, data: Data, table: Any, labels: Any) -> Data:

@@ -18,7 +18,7 @@ _AGGREGATES = (
 
 
 def group(op: Operation, table: Any, data: Data) -> bool:
-    by = op.arg(0, "by", "on") if op.name == "groupby" else op.keywords.get("on")
+    by = op.arg(0, "by", "on") if op.name == "groupby" else op.options.get("on")
     names, lineages = [], []
     for key in by if isinstance(by, list) else [by]:
         key = key.key if isinstance(key, pd.Grouper) else key

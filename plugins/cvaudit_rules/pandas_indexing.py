@@ -40,10 +40,10 @@ def subscript(op: Operation) -> bool:
         return op.give(numpy_indexing.look_up(op, Data(), row_key or column_key))
     if (type(row_part) is int and row_part in (0, -1)) or _is_first_only(row_part):
         trace.picked(op, data)
-    if table.ndim == 2 and not _is_everything(column_part):
+    if table.ndim == 2 and not numpy_indexing.is_everything(column_part):
         names = _column_names(table, how, column_part, result)
         data = trace.take_columns(op, data, data.named(names), column_key)
-    if _is_everything(row_part):
+    if numpy_indexing.is_everything(row_part):
         return op.give(data)
     if data.rows is None or data.axis:
         return op.give(_of_statistic(op, table, data, row_part, row_key))
@@ -80,7 +80,7 @@ def store(op: Operation) -> bool:
         return op.give(changed, table)
 
     names = _column_names(table, how, column_part, None)
-    if _is_everything(row_part):
+    if numpy_indexing.is_everything(row_part):
         return assign(op, table, data, names, value)
     if data.rows is not None and len(data.rows) != len(table):
         data = trace.derived(op, table, [data])
@@ -223,10 +223,6 @@ def _is_mask(part: Any) -> bool:
     if isinstance(part, pd.DataFrame):
         return True
     return trace.is_array(part) and str(part.dtype).lower().startswith("bool")
-
-
-def _is_everything(part: Any) -> bool:
-    return isinstance(part, slice) and part == _ALL
 
 
 def _is_first_only(part: Any) -> bool:

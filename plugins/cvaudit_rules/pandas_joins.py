@@ -12,26 +12,25 @@ from cvaudit_rules.rehearsal import rehearse
 
 
 def merge(op: Operation) -> bool:
-    given = op.args if op.receiver is None else [op.receiver, *op.args]
-    left, right, *rest = given if len(given) > 1 else [*given, op.arg(None, "right", "other")]
+    options = dict(op.options)
+    left, right = options.pop("left", op.receiver), options.pop("right", options.pop("other", None))
     if not (trace.is_pandas(left) and trace.is_pandas(right)):
         return False
-    how = op.keywords.get("how", "left" if op.name in ("join", "merge_asof") else "inner")
+    how = options.get("how", "left" if op.name in ("join", "merge_asof") else "inner")
     pairs = None
     is_summary = trace.summary_source(op, op.data(right)) is not None
     keeps_left_rows = how == "left" and len(op.result) == len(left)
     if is_summary or _are_of_one_source(op, left, right) or not keeps_left_rows:
         call = pd.DataFrame.join if op.name == "join" else getattr(pd, op.name)
-        options = {key: value for key, value in op.keywords.items() if value is not right}
-        pairs = rehearse(call, _numbered(left, LEFT), _numbered(right, RIGHT), *rest, **options)
+        pairs = rehearse(call, _numbered(left, LEFT), _numbered(right, RIGHT), **options)
         if pairs is None or len(pairs) != len(op.result):
             return False
-    on = [op.keywords.get(key) for key in ("on", "left_on")]
+    on = [options.get(key) for key in ("on", "left_on")]
     keys = [name for each in on if each is not None for name in np.atleast_1d(each).tolist()]
-    suffixes = op.keywords.get("suffixes") or ("_x", "_y")
+    suffixes = options.get("suffixes") or ("_x", "_y")
     if op.name == "join":
-        suffixes = op.keywords.get("lsuffix", ""), op.keywords.get("rsuffix", "")
-    is_ahead = op.keywords.get("direction") in ("forward", "nearest")
+        suffixes = options.get("lsuffix", ""), options.get("rsuffix", "")
+    is_ahead = options.get("direction") in ("forward", "nearest")
     return op.give(joined(op, left, right, pairs, keys, suffixes, is_ahead=is_ahead))
 
 

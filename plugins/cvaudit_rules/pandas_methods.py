@@ -1,8 +1,10 @@
 """Rules for the methods of a pandas frame or series."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation
@@ -27,6 +29,8 @@ _RESHAPES = {"melt", "pivot", "stack", "unstack", "wide_to_long", "json_normaliz
 
 
 def follow_method(op: Operation, table: Any, data: Data) -> bool:
+    if op.name in ("apply", "transform", "agg", "aggregate"):
+        _call_named_method(op)
     name, result = op.name, op.result
     if name in _SAME:
         is_unpacked = name in ("to_dict", "items", "tolist", "to_list")
@@ -61,12 +65,24 @@ def follow_method(op: Operation, table: Any, data: Data) -> bool:
     return _other(op, table, data)
 
 
+def _call_named_method(op: Operation) -> None:
+    """Take `table.apply("rank")` or `table.apply(pd.Series.rank)` for `table.rank()`."""
+    function = op.options.get("func")
+    if isinstance(function, FunctionType) and function.__module__.startswith("pandas.core."):
+        function = function.__name__
+    if isinstance(function, str) and hasattr(pd.DataFrame, function):
+        op.options = {key: value for key, value in op.options.items() if key != "func"}
+        op.name, op.args = function, []
+
+
 def _other(op: Operation, table: Any, data: Data) -> bool:
     name, result = op.name, op.result
-    if name == "rank" and op.keywords.get("axis") not in (1, "columns") and op.is_table(data):
+    if name == "rank" and not reductions.axis_of(op) and op.is_table(data):
         return op.give(trace.learn_and_apply(op, data))
     if name in ("unique", "keys"):
         return op.give(Data(shared=data.shared))
+    if name in ("T", "transpose"):
+        return op.give(_transposed(op, data) if data.rows is not None and table.ndim == 2 else data)
     if name == "factorize":
         return op.give(data, result[0])
     if name == "isin":
@@ -109,6 +125,19 @@ def _other(op: Operation, table: Any, data: Data) -> bool:
     return False
 
 
+def _transposed(op: Operation, data: Data) -> Data:
+    """A file with a named line for each feature becomes a table when it is kept transposed."""
+    if not data.axis and op.is_table(data) and not data.influences:
+        source = op.tracer.sources.of(int(data.ids[0]))
+        is_kept = (
+            op.around.is_assigned or op.tracer.around(source.site).statement is op.around.statement
+        )
+        is_named = op.result.columns.inferred_type == "string"
+        if is_kept and is_named and source.count == len(data.ids) and not source.settled:
+            return op.source(op.result, source.kind)
+    return data.but(axis=1 - data.axis)
+
+
 def _elementwise(op: Operation, table: Any, data: Data) -> bool:
     others = [*op.args, *op.keywords.values()]
     if op.result is table:
@@ -138,9 +167,7 @@ def _reduction(op: Operation, table: Any, data: Data) -> bool:
             return op.give(trace.value_of(made))
         beside = [each for each in [op.data(other)] if each is not None]
         return op.give(trace.learn(op, data, mixes=True, beside=beside))
-    axis = op.keywords.get("axis", op.args[0] if op.args and op.name in ("sum", "mean") else 0)
-    axis = {"columns": 1, "index": 0}.get(axis, axis)
-    reduced = reductions.reduce(op, table, data, axis)
+    reduced = reductions.reduce(op, table, data, reductions.axis_of(op))
     if reduced.rows is None and trace.is_pandas(op.result) and trace.names_of(table) is not None:
         labels = op.result.index if op.result.ndim == 1 else op.result.columns
         if reduced.names is not None and op.name != "value_counts":

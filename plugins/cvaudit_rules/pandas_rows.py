@@ -8,7 +8,7 @@ import pandas as pd
 from cvaudit import trace
 from cvaudit.trace import Data, Operation
 from cvaudit_rules import numpy_indexing
-from cvaudit_rules.pandas_columns import without_columns
+from cvaudit_rules.pandas_columns import of_formula, without_columns
 from cvaudit_rules.rehearsal import rehearse, spare_seed
 
 REHEARSED = {"dropna", "drop_duplicates", "sort_values", "sample", "head", "tail", "nlargest"}
@@ -19,7 +19,7 @@ ROW_METHODS |= {"filter", "select_dtypes", "align", "repeat", "explode", "first"
 
 def rehearse_rows(op: Operation, table: Any) -> None:
     """Find which rows a call will keep, where the result's index will not tell."""
-    if op.keywords.get("ignore_index") or not table.index.is_unique:
+    if op.options.get("ignore_index") or not table.index.is_unique:
         options = {k: v for k, v in op.keywords.items() if k not in ("ignore_index", "inplace")}
         if op.name == "sample":
             options["random_state"] = spare_seed(options.get("random_state"))
@@ -61,7 +61,7 @@ def follow_rows(op: Operation, table: Any, data: Data) -> bool:
             return op.give(numpy_indexing.look_up(op, data, key))
     positions = op.memo if isinstance(op.memo, np.ndarray) else None
     is_same = len(result) == len(data.ids) and result.index.equals(data.row_labels)
-    if positions is None and is_same and not op.keywords.get("ignore_index"):
+    if positions is None and is_same and not op.options.get("ignore_index"):
         return op.give(data, result)
     if positions is None and op.name != "explode":
         positions = trace.by_index(result, data)
@@ -75,11 +75,13 @@ def follow_rows(op: Operation, table: Any, data: Data) -> bool:
         return op.give(made, result)
     if op.name == "sample":
         return op.give(trace.drawn(op, data, positions), result)
-    key = _dropped_as_positions(op, data, labels) if op.name == "drop" else None
-    return op.give(trace.take_rows(op, data, positions, key), result)
+    return op.give(trace.take_rows(op, data, positions, _key(op, data, labels)), result)
 
 
-def _dropped_as_positions(op: Operation, data: Data, labels: Any) -> Data | None:
-    """Describe the rows that `drop` is given, so that a filter or a draw behind them shows."""
-    key = op.data(labels)
+def _key(op: Operation, data: Data, labels: Any) -> Data | None:
+    """Describe how `drop` or `query` picks its rows, so that a learned limit shows."""
+    if op.name == "query" and data.names is not None:
+        columns = dict(zip(data.names, data.spread(len(data.names)), strict=True))
+        return trace.statistic(of_formula(op, data, op.first, columns).influences)
+    key = op.data(labels) if op.name == "drop" else None
     return None if key is None else trace.statistic(key.influences)

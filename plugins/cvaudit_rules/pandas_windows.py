@@ -24,20 +24,20 @@ class Window:
 def follows_rows(op: Operation, data: Data, name: str) -> bool:
     """Follow a shift, a running total or the start of a rolling window, if this is one."""
     data = trace.by_name(data, op.result)
-    method = op.keywords.get("method") if name in ("fillna", "interpolate") else None
+    method = op.options.get("method") if name in ("fillna", "interpolate") else None
     name = method if method in ("ffill", "pad", "bfill", "backfill") else name
     if name in ("rolling", "expanding", "ewm"):
         size = op.arg(0, "window")
         is_forward = type(size).__name__ == "FixedForwardWindowIndexer"
         size = size if isinstance(size, int) else getattr(size, "window_size", _LONG)
-        ahead = size - 1 if is_forward else (size - 1) // 2 if op.keywords.get("center") else 0
-        skips_own = op.keywords.get("closed") in ("left", "neither")
+        ahead = size - 1 if is_forward else (size - 1) // 2 if op.options.get("center") else 0
+        skips_own = op.options.get("closed") in ("left", "neither")
         return op.give(data.but(detail=Window(size - 1 - ahead, ahead - skips_own)))
-    is_across_columns = op.keywords.get("axis") in (1, "columns")
+    is_across_columns = reductions.axis_of(op) == 1
     if name in ("shift", "diff", "pct_change"):
         periods = op.arg(int(op.name == "transform"), "periods", default=1)
         lags = np.atleast_1d(periods).tolist() + ([] if name == "shift" else [0])
-        if op.keywords.get("freq") is not None:
+        if op.options.get("freq") is not None:
             return op.give(trace.window(op, data, -min(lags)))
         moved = reductions.slide(op, data, max(lags), -min(lags), name)
     elif name == "first" and op.name == "transform":
@@ -60,7 +60,10 @@ def of_window(op: Operation, data: Data) -> bool:
         )
     if not trace.is_pandas(op.result) or data.rows is None:
         return True
-    moved = reductions.slide(op, data, data.detail.behind, data.detail.ahead, f"rolling {op.name}")
+    size = data.detail
+    if (other := op.data(op.options.get("other"))) is not None:
+        data = data.each(lambda column: trace.join([column, other.whole]))
+    moved = reductions.slide(op, data, size.behind, size.ahead, f"rolling {op.name}")
     return op.give(trace.by_name(in_order_of(op, moved), op.result))
 
 

@@ -1,6 +1,6 @@
 """Rules for polars' expressions, which say what to compute before any table is at hand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import GeneratorType
 from typing import Any
 
@@ -56,7 +56,7 @@ def build(op: Operation) -> bool:
     given = [
         item for value in op.values for item in (value if isinstance(value, list) else [value])
     ]
-    own = [_formula(op, value) for value in given if is_expression(value)]
+    own = [formula_of(op, value) for value in given if is_expression(value)]
     names = [value for value in given if isinstance(value, str)]
     if op.name in ("over", "when", "then", "otherwise") or (
         not own and op.name not in ("lit", "__call__", "col")
@@ -69,14 +69,13 @@ def build(op: Operation) -> bool:
     if not own and isinstance(op.result, pl.Expr) and op.name != "lit":
         own = [op.result]
     is_selector = isinstance(op.result, pl.Expr) and op.result.meta.is_column_selection()
-    numbers = [value for value in op.args if isinstance(value, int)]
-    options: dict[str, int | str] = {"size": numbers[0]} if numbers else {}
-    options |= {key: value for key, value in op.keywords.items() if isinstance(value, int | str)}
+    # `list.mean()` and its kin work inside each row's own cell.
+    is_in_cell = type(op.receiver).__name__.endswith("NameSpace")
     formula = Formula(
-        op.name,
+        "" if is_in_cell else op.name,
         op.site,
         (op.result,) if is_selector else tuple(own),
-        options,
+        options_of(op),
         trace.NOTHING if is_selector else values,
         values.influences.union(*(getattr(each, "chosen_by", ()) for each in own))
         if is_selector
@@ -84,6 +83,10 @@ def build(op: Operation) -> bool:
         op.result,
     )
     return op.give(Data(detail=formula))
+
+
+def options_of(op: Operation) -> dict[str, Any]:
+    return {key: value for key, value in op.options.items() if isinstance(value, int | str)}
 
 
 def outputs(
@@ -102,7 +105,7 @@ def outputs(
             names = [alias] if alias else table.lazy().select(value).collect_schema().names()
             for number, name in enumerate(names):
                 reader = Reader(op, table, data, number, chosen_by)
-                made[name] = reader.lineage(_formula(op, value), grouped)
+                made[name] = reader.lineage(formula_of(op, value), grouped)
         elif (own := op.table(value) if trace.shape_of(value) else op.tag(value)) is not None:
             if own.rows is not None and data.rows is not None:
                 own = trace.moved(own, trace.offset(op, data.rows, own.rows))
@@ -118,7 +121,7 @@ def _items_of(op: Operation, argument: Any) -> list[Any]:
     return list(argument) if isinstance(argument, list | tuple) else [argument]
 
 
-def _formula(op: Operation, value: Any) -> Any:
+def formula_of(op: Operation, value: Any) -> Any:
     data = op.tag(value)
     return data.detail if data is not None and isinstance(data.detail, Formula) else value
 
@@ -132,12 +135,15 @@ class Reader:
     data: Data
     number: int
     chosen_by: set[Influence]
+    is_reversed: bool = False
 
     def lineage(self, formula: Any, grouped: tuple[Lineage, Any] | None) -> Lineage:
         if not isinstance(formula, Formula):
             return self._columns(formula)
         self.chosen_by |= formula.chosen_by
         name, parts = formula.op_name, formula.parts
+        if name == "reverse":
+            return replace(self, is_reversed=not self.is_reversed).lineage(parts[0], grouped)
         if name == "over":
             keys = trace.join([trace.NOTHING, *(self.lineage(part, None) for part in parts[1:])])
             return self.lineage(parts[0], (keys, codes_of(self.table, parts[1:])))
@@ -212,7 +218,7 @@ class Reader:
 
     def _reach(self, formula: Formula, strategy: Any) -> int | None:
         name, options = formula.op_name, formula.options
-        size = options.get("size", options.get("n", options.get("window_size", 1)))
+        size = options.get("n", options.get("window_size", 1))
         size = size if isinstance(size, int) else 2
         if name in ("shift", "diff", "pct_change"):
             behind, ahead = (size, -size) if name == "shift" else (max(size, 0), max(-size, 0))
@@ -227,7 +233,9 @@ class Reader:
             behind, ahead = 0, reductions.FAR
         else:
             return None
-        return behind if reductions.is_newest_first(self.op, self.data) else ahead
+        return (
+            ahead if reductions.is_newest_first(self.op, self.data) == self.is_reversed else behind
+        )
 
 
 def codes_of(table: Any, keys: Any) -> Any:
@@ -248,4 +256,4 @@ def _roots(key: Any) -> list[str]:
 
 def name_of(op: Operation, expression: Any) -> str:
     """Give the name of an expression's outermost call."""
-    return str(getattr(_formula(op, expression), "op_name", ""))
+    return str(getattr(formula_of(op, expression), "op_name", ""))

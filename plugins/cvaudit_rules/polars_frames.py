@@ -23,6 +23,7 @@ from cvaudit_rules.rehearsal import rehearse_method
 _SAME = {"to_numpy", "to_pandas", "to_list", "to_series", "to_frame", "clone", "cast", "rename"}
 _SAME |= {"alias", "rechunk", "to_arrow", "from_pandas", "from_numpy", "item", "to_physical"}
 _SAME |= {"iter_rows", "rows", "to_dicts", "dt", "str", "cat"}
+_BY_COLUMN = {"shift", "interpolate", "fill_null", "fill_nan"}
 _LARGEST_SCAN = 200_000_000
 _MOST_PAIRS = 1_000_000
 
@@ -54,7 +55,7 @@ def after(op: Operation) -> bool:
 
 
 def _function(op: Operation) -> bool:
-    first = op.arg(0, "data", "source", "items")
+    first = op.first
     if op.name.startswith("read_"):
         return files.load(op, first)
     if op.name.startswith("scan_"):
@@ -67,11 +68,15 @@ def _function(op: Operation) -> bool:
         return op.give(Data(detail=Deferred(eager)))
     if op.name in ("DataFrame", "Series", "from_numpy", "from_dict", "from_dicts", "from_pandas"):
         is_named = op.name == "Series" and isinstance(first, str)
-        return building.construct(
-            op, op.arg(1, "values") if is_named else op.arg(0, "data", "values")
-        )
-    if op.name == "concat" and not isinstance(op.result, pl.LazyFrame):
-        return building.concatenate(op, first, sideways=op.keywords.get("how") == "horizontal")
+        return building.construct(op, op.arg(1, "values") if is_named or first is None else first)
+    if op.name == "LazyFrame":
+        eager = op.result.collect()
+        building.construct(replace(op, result=eager), first)
+        return op.give(Data(detail=Deferred(eager)))
+    if isinstance(op.result, pl.LazyFrame):
+        return _on_stand_ins(op, None)
+    if op.name == "concat":
+        return building.concatenate(op, first, sideways=op.options.get("how") == "horizontal")
     return False
 
 
@@ -83,23 +88,50 @@ def _deferred(op: Operation, eager: Any) -> bool:
         return op.give(trace.by_content(op, op.result, eager, data))
     if op.kind != "call" or not type(op.result).__name__.startswith("Lazy"):
         return True
+    return _on_stand_ins(op, eager)
+
+
+def _on_stand_ins(op: Operation, eager: Any) -> bool:
+    """Follow a step of a lazy query by taking it at once. `eager` is None for a function."""
 
     def stand_in(value: Any) -> Any:
+        if type(value) in (list, tuple) and any(type(item) is pl.LazyFrame for item in value):
+            return list(map(stand_in, value))
         own = op.tag(value)
         return own.detail.eager if own is not None and isinstance(own.detail, Deferred) else value
 
     args, keywords = list(map(stand_in, op.args)), {k: stand_in(v) for k, v in op.keywords.items()}
-    # The query's own optimiser may never form all the pairs that the stand-in would.
-    pairs = len(eager) * len(args[0]) if keywords.get("how") == "cross" and args else 0
-    is_safe = pairs <= _MOST_PAIRS and expressions.is_repeatable(op.name, args, keywords)
-    result = rehearse_method(eager, op.name, *args, **keywords) if is_safe else None
-    if result is None:
+    own = replace(op, receiver=eager, args=args, keywords=keywords, result=None)
+    if expressions.is_repeatable(op.name, args, keywords) and not _pairs_too_many(own):
+        own.result = rehearse_method(pl if eager is None else eager, op.name, *args, **keywords)
+    if own.result is None or isinstance(own.result, pl.LazyFrame):
         op.blind("this step of a lazy query could not be followed")
         return True
-    own = replace(op, receiver=eager, args=args, keywords=keywords, result=result)
     if not after(own):
         trace.follow_unknown(own)
-    return op.give(Data(detail=Deferred(result)))
+    return op.give(Data(detail=Deferred(own.result)))
+
+
+def _pairs_too_many(op: Operation) -> bool:
+    """Whether a join has more rows than is safe. The query's optimiser may never form them all."""
+    left, right, how = op.receiver, op.first, op.options.get("how")
+    if op.name not in ("join", "join_where") or type(right) is not pl.DataFrame:
+        return False
+    most = max(_MOST_PAIRS, len(left) + len(right))
+    if how in ("semi", "anti") or len(left) * len(right) <= most:
+        return False
+    if op.name == "join_where" or how == "cross":
+        return True
+    counts = []
+    for table, side in ((left, "left_on"), (right, "right_on")):
+        keys = table.select(
+            op.options.get("on") if op.options.get(side) is None else op.options[side]
+        )
+        keys.columns = names = [str(at) for at in range(keys.width)]
+        keys = keys if op.options.get("nulls_equal") else keys.drop_nulls()
+        counts.append(keys.group_by(names).agg(pl.len().cast(pl.Float64).alias(side)))
+    matched = counts[0].join(counts[1], on=names, nulls_equal=True)
+    return bool((matched["left_on"] * matched["right_on"]).sum() > most)
 
 
 def _method(op: Operation, table: Any, data: Data) -> bool:
@@ -135,24 +167,29 @@ def _method(op: Operation, table: Any, data: Data) -> bool:
         return follow_rows(op, table, data)
     if name in reductions.REDUCTIONS or name == "corr":
         return op.give(reductions.reduce(op, table, data, 0, mixes=name == "corr"))
-    if isinstance(table, pl.Series) and isinstance(result, pl.Series) and len(result) == len(table):
-        return _of_series(op, table, data)
-    if name in ("fill_null", "fill_nan"):
-        if op.keywords.get("strategy") in ("mean", "min", "max"):
-            return op.give(trace.learn_and_apply(op, data, op.keywords["strategy"]))
-        return op.give(trace.combine(op, op.values, result))
+    is_like_expression = isinstance(table, pl.Series) or name in _BY_COLUMN
+    if is_like_expression and type(result) is type(table) and len(result) == len(table):
+        return op.give(_as_expression(op, table, data))
     return False
 
 
-def _of_series(op: Operation, series: Any, data: Data) -> bool:
-    """A series has the methods of an expression."""
-    values = trace.join([trace.NOTHING, *(d.whole for v in op.values[1:] if (d := op.data(v)))])
-    options = {"size": op.args[0]} if op.args and isinstance(op.args[0], int) else {}
-    formula = expressions.Formula(op.name, op.site, (pl.col("x"),), options | op.keywords, values)
-    reader = expressions.Reader(
-        op, series.to_frame("x"), data.uniform(data.whole).but(names=["x"]), 0, set()
+def _as_expression(op: Operation, table: Any, data: Data) -> Data:
+    """Follow a method that does to each column what an expression's of that name does."""
+    frame = table.to_frame() if isinstance(table, pl.Series) else table
+    data = data.but(columns=data.spread(frame.width), names=frame.columns, detail=None)
+    given = [value for value in op.values[1:] if not expressions.is_expression(value)]
+    values = trace.join(each.whole for value in given if (each := op.data(value)))
+    others = [expressions.formula_of(op, v) for v in op.values if expressions.is_expression(v)]
+    options = expressions.options_of(op)
+    return data.but(
+        columns=tuple(
+            expressions.Reader(op, frame, data, at, set()).lineage(
+                expressions.Formula(op.name, op.site, (pl.col(name), *others), options, values),
+                None,
+            )
+            for at, name in enumerate(frame.columns)
+        )
     )
-    return op.give(data.uniform(reader.lineage(formula, None)))
 
 
 def _computed(op: Operation, table: Any, data: Data) -> bool:

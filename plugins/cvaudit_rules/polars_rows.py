@@ -59,24 +59,20 @@ def follow_rows(op: Operation, table: Any, data: Data) -> bool:
 def follow_subscript(op: Operation, data: Data) -> bool:
     table, key, result = op.receiver, op.args[0], op.result
     is_names = isinstance(key, str) or (
-        isinstance(key, list | np.ndarray) and len(key) and isinstance(key[0], str)
+        isinstance(key, list | tuple | np.ndarray) and len(key) and isinstance(key[0], str)
     )
     rows, columns = (
-        key if type(key) is tuple else (slice(None), key) if is_names else (key, slice(None))
+        (slice(None), key) if is_names else key if type(key) is tuple else (key, slice(None))
     )
     if type(rows) is int and rows in (0, -1):
         trace.picked(op, data)
-    if isinstance(table, pl.DataFrame) and not _is_all(columns):
+    if isinstance(table, pl.DataFrame) and not numpy_indexing.is_everything(columns):
         names = trace.names_of(result) or [getattr(result, "name", columns)]
         data = trace.take_columns(op, data, data.named(names), op.data(columns))
-    if data.rows is None or _is_all(rows):
+    if data.rows is None or numpy_indexing.is_everything(rows):
         return op.give(data)
     positions = rows if isinstance(rows, slice) else np.asarray(rows)
     return op.give(numpy_indexing.rows_by(op, table, data, rows, positions, op.data(rows)))
-
-
-def _is_all(key: Any) -> bool:
-    return isinstance(key, slice) and key == slice(None)
 
 
 def follow_partition(op: Operation, table: Any, data: Data) -> bool:
@@ -90,7 +86,7 @@ def follow_partition(op: Operation, table: Any, data: Data) -> bool:
 
 
 def follow_join(op: Operation, left: Any, data: Data) -> bool:
-    right, how = op.arg(0, "other"), op.keywords.get("how", "inner")
+    right, how = op.arg(0, "other"), op.options.get("how", "inner")
     keywords = {key: value for key, value in op.keywords.items() if key != "other"}
     numbered = left.with_row_index(joining.LEFT), right.with_row_index(joining.RIGHT)
     pairs = rehearse(getattr(numbered[0], op.name), numbered[1], *op.args[1:], **keywords)
@@ -100,6 +96,6 @@ def follow_join(op: Operation, left: Any, data: Data) -> bool:
         return op.give(made and made.but(rows=found.rows))
     if how in ("semi", "anti"):
         return op.give(trace.take_rows(op, data, pairs[joining.LEFT].to_numpy().astype(int)))
-    suffixes = "", op.keywords.get("suffix", "_right")
-    is_ahead = op.keywords.get("strategy") in ("forward", "nearest")
+    suffixes = "", op.options.get("suffix", "_right")
+    is_ahead = op.options.get("strategy") in ("forward", "nearest")
     return op.give(joining.joined(op, left, right, pairs, [], suffixes, is_ahead=is_ahead))

@@ -30,6 +30,7 @@ MISSINGNESS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "isinf
 MISSINGNESS |= {"is_null", "is_not_null", "is_nan", "is_not_nan"}
 RUNNING = {"cumsum", "cumprod", "cummax", "cummin", "nancumsum", "accumulate", "ffill", "pad"}
 RUNNING |= {"cum_sum", "cum_prod", "cum_max", "cum_min", "forward_fill"}
+SCALERS = {"zscore", "scale", "minmax_scale", "robust_scale", "rankdata", "winsorize"}
 
 # How far a fill or a filter may read ahead, when its width is not known.
 FAR = 50
@@ -44,7 +45,7 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
     if data.rows is not None and data.axis >= 0 and data.axis not in axes:
         kept = (
             data.axis
-            if op.keywords.get("keepdims")
+            if op.options.get("keepdims")
             else data.axis - sum(a < data.axis for a in axes)
         )
         is_pick = op.name in PICKS and not data.whole.predictions
@@ -57,6 +58,28 @@ def reduce(op: Operation, value: Any, data: Data, axis: Any, **how: Any) -> Data
     if data.rows is None and axis is not None and trace.shape_of(op.result):
         return data.but(detail=None)
     return trace.learn(op, data, value=value, **{"mixes": len(axes) > 1, **how})
+
+
+def axis_of(op: Operation, default: int | None = 0) -> Any:
+    """Give a call's `axis`, with pandas' names for it as numbers."""
+    axis = op.options.get("axis", default)
+    return int(axis == "columns") if isinstance(axis, str) else axis
+
+
+def results_of(op: Operation) -> tuple[Any, ...]:
+    return op.result if isinstance(op.result, tuple) else (op.result,)
+
+
+def learn_and_give(op: Operation, data: Data) -> bool:
+    """Follow a call whose results are the transformed rows, or what it learned from them."""
+    for part in results_of(op):
+        if trace.shape_of(part)[data.axis : data.axis + 1] != (len(data.ids),):
+            op.give(trace.learn(op, data, mixes=True), part)
+        else:
+            shaped = trace.learn_and_apply(op, data)
+            keeps = trace.width_of(part) == len(shaped.columns) and not op.name.startswith("svd")
+            op.give(shaped if keeps else trace.within_rows(shaped), part)
+    return True
 
 
 def notice_choice(op: Operation, data: Data, values: Any = None) -> None:
@@ -76,6 +99,8 @@ def missingness(data: Data) -> Data:
 
 def is_dated(value: Any) -> bool:
     dtype = getattr(value, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "mM"
     return getattr(dtype, "kind", "") in ("m", "M") or str(dtype).startswith(("Date", "period"))
 
 

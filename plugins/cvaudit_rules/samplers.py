@@ -9,7 +9,7 @@ from cvaudit_rules import anatomy
 
 def follow(op: Operation) -> bool:
     X, y = op.arg(0, "X"), op.arg(1, "y")
-    features, labels = op.table(X), op.table(y)
+    features, labels = op.features(X), op.table(y)
     if features is None or features.rows is None or not isinstance(op.result, tuple):
         return False
     trace.settle(op, X, features)

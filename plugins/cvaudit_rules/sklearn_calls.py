@@ -1,18 +1,16 @@
 """Rules for scikit-learn's and imbalanced-learn's functions."""
 
-from typing import Any
-
 import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
-from cvaudit_rules import cross_validation, estimators, files, fitting, metrics, scipy_calls
+from cvaudit_rules import cross_validation, estimators, files, fitting, metrics, reductions
 from cvaudit_rules.rehearsal import rehearse, spare_seed
 from cvaudit_rules.splitters import Splitting
 
 _DRAWS = {"train_test_split", "shuffle", "resample"}
 _FITTED_TRANSFORMS = {"scale", "minmax_scale", "maxabs_scale", "robust_scale", "k_means"}
-_FITTED_TRANSFORMS |= {"quantile_transform", "power_transform", "randomized_svd"}
+_FITTED_TRANSFORMS |= {"quantile_transform", "power_transform", "randomized_svd", "normalize"}
 
 
 def before(op: Operation) -> None:
@@ -57,9 +55,11 @@ def after(op: Operation) -> bool:
         return True
     if op.name == "permutation_importance":
         return _importance(op)
-    if op.name in _FITTED_TRANSFORMS and op.keywords.get("axis", 0) == 0:
-        data = op.table(op.arg(0, "X"))
-        return data is None or scipy_calls.learn_and_give(op, data)
+    if op.name in _FITTED_TRANSFORMS and (data := op.features(op.first)) is not None:
+        if reductions.axis_of(op, int(op.name == "normalize")) == data.axis:
+            return reductions.learn_and_give(op, data)
+        if trace.shape_of(op.result) == trace.shape_of(op.first):
+            return op.give(trace.within_rows(data))
     is_statistic = "feature_selection" in op.module or ".metrics" in op.module
     if is_statistic and "pairwise" not in op.module:
         return _statistic(op)
@@ -78,7 +78,7 @@ def _split(op: Operation) -> bool:
 def _drawn(op: Operation) -> bool:
     parts = op.memo if op.name == "train_test_split" else [op.memo]
     results = iter(op.result if len(op.args) * len(parts) > 1 else [op.result])
-    tables = [op.table(value) for value in op.args]
+    tables = [op.features(value) for value in op.args]
     first = tables[0]
     if first is None or first.rows is None:
         return True
@@ -136,8 +136,7 @@ def _statistic(op: Operation) -> bool:
         return trace.follow_unknown(op)
     tables.sort(key=lambda data: data.rows is None)
     learned = trace.learn(op, tables[0], mixes=True, beside=tables[1:])
-    parts: tuple[Any, ...] = op.result if isinstance(op.result, tuple) else (op.result,)
-    return all(op.give(learned, part) for part in parts)
+    return all(op.give(learned, part) for part in reductions.results_of(op))
 
 
 def _of_bunch(op: Operation) -> bool:

@@ -49,13 +49,12 @@ def after(op: Operation) -> bool:
         return _of_results(op, own, own.detail)
     if op.kind != "call":
         return False
-    first = op.arg(0, "endog", "data", "x", "formula", "exog")
+    first = op.first
     if op.name in _SMOOTHERS and (data := op.table(first)) is not None:
-        smoothed = trace.window(op, data, reductions.FAR * op.keywords.get("two_sided", True))
-        parts = op.result if isinstance(op.result, tuple) else (op.result,)
+        smoothed = trace.window(op, data, reductions.FAR * op.options.get("two_sided", True))
         return all(
             op.give(smoothed if trace.is_array(p) else smoothed.but(detail=Forecast()), p)
-            for p in parts
+            for p in reductions.results_of(op)
         )
     if hasattr(type(op.result), "fit") and hasattr(type(op.result), "predict"):
         return _model(op, first)
@@ -64,9 +63,11 @@ def after(op: Operation) -> bool:
         if names is not None and data.names is not None:
             return op.give(data.but(columns=tuple(data.named(list(names), trace.NOTHING))))
         added = (trace.NOTHING,) * (width - trace.width_of(first))
-        return op.give(data.but(columns=(*added, *data.spread(trace.width_of(first))), names=None))
+        old = data.spread(trace.width_of(first))
+        is_first = op.options.get("prepend", op.name == "add_constant")
+        return op.give(data.but(columns=added + old if is_first else old + added, names=None))
     if op.name in ("dmatrix", "dmatrices") and (data := op.data(op.arg(1, "data"))) is not None:
-        sides = op.args[0].split("~")[-1 if op.name == "dmatrix" else 0 :]
+        sides = first.split("~")[-1 if op.name == "dmatrix" else 0 :]
         matrices = op.result if op.name == "dmatrices" else [op.result]
         return all(
             op.give(trace.within_rows(_mentioned(op, data, s)), p)
@@ -94,6 +95,9 @@ def _model(op: Operation, first: Any) -> bool:
         table = op.arg(1, "data")
         if (data := op.table(table)) is None or data.rows is None:
             return True
+        if op.options.get("subset") is not None:
+            used = trace.by_index(op.result.data.orig_endog, data)
+            data = data if used is None else trace.take_rows(op, data, used)
         left, _, right = first.partition("~")
         labels, features, y = (
             _mentioned(op, data, left),
@@ -145,7 +149,7 @@ def _of_results(op: Operation, own: Data, made: Fit) -> bool:
     assert model is not None
     if op.name in ("append", "extend", "apply"):
         added = op.table(op.arg(0, "endog"))
-        if op.keywords.get("refit") and added is not None and model.rows is not None:
+        if op.options.get("refit") and added is not None and model.rows is not None:
             rows = added.rows if op.name == "apply" else np.union1d(model.rows, added.ids)
             made = Fit(rows, model=replace(model, rows=rows, truth=None))
         elif added is not None and added.rows is not None:
@@ -158,7 +162,7 @@ def _of_results(op: Operation, own: Data, made: Fit) -> bool:
         given = (
             op.arg(0, "exog")
             if op.name.endswith(("predict", "prediction"))
-            else op.keywords.get("exog")
+            else op.options.get("exog")
         )
         features = op.table(given) if trace.shape_of(given) or isinstance(given, dict) else None
         if features is not None and model.features.names is not None and features.names is not None:

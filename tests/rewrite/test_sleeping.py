@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from cvaudit.rewrite import session
+from cvaudit.rewrite.repetitions import WATCHED_TURNS
 
 
 @pytest.fixture(autouse=True)
@@ -17,7 +18,7 @@ def _floats_are_data(watcher):
         "[i + 1 for i in range(5000) if i > -1]",
         "sum(i + 1 for i in range(5000))",
         "list(map(lambda i: i + 1, range(5000)))",
-        "x = [0]\nfor i in range(5000): x[0] += 1",
+        "x = [0]\nfor i in range(5000): x[0] += i",
     ],
 )
 def test_an_expression_that_sees_no_data_falls_asleep(run, source):
@@ -123,3 +124,42 @@ def test_an_expression_at_the_recursion_limit_is_retired_and_the_watcher_is_told
     """)
     [reason] = watcher.reasons
     assert "recursion limit" in reason
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for _ in range(500): out.append(x + next(count))",
+        "for b in range(500):\n    if b % 100 == 0: print(b)\n    kept[b] = x + next(count)",
+        "out = [x + next(count) for _ in range(1000, 0, -2)]",
+    ],
+)
+def test_a_repetition_is_watched_in_its_first_turns_and_its_last(run, loop):
+    watcher = run(
+        f"x, out, kept, count = 0.5, [], dict(), iter(range(501))\n{loop}\nx + next(count)"
+    )
+    assert [turn for _, turn in watcher.operands("Add")] == [*range(WATCHED_TURNS), 499, 500]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x + b",
+        "x = x + 1",
+        "y = x + 1\n    if y > 9: best = y",
+        "if x + 1 > 9: break",
+        "x + at\n    at -= 1",
+    ],
+)
+def test_a_loop_whose_turns_may_differ_is_watched_throughout(run, body):
+    assert len(run(f"x, at = 0.5, 0\nfor b in range(500):\n    {body}").operands("Add")) == 500
+
+
+@pytest.mark.parametrize(
+    "loop", ["for _ in range(500): next(few)", "[next(few) for _ in range(500)]"]
+)
+def test_watching_goes_on_after_an_error_in_an_unwatched_turn(run, loop):
+    watcher = run(
+        f"few = iter(range(200))\ntry:\n    {loop}\nexcept StopIteration:\n    x = 0.5\n    x + 1"
+    )
+    assert watcher.operands("Add") == [[0.5, 1]]

@@ -1,0 +1,25 @@
+"""A script that takes the square root of an MSE reports an RMSE."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("printed", "metric"),
+    [
+        ("np.sqrt(mse)", "RMSE"),
+        ("mse**0.5", "RMSE"),
+        ("math.sqrt(mse)", "RMSE"),
+        ("np.power(mean_squared_log_error(test.amount, guess.clip(0)), 1 / 2)", "RMSLE"),
+        ("mse + 0 * np.sqrt(mse / 100)", "MSE"),
+    ],
+)
+def test_one_split_is_reported_as_it_is_printed(trace, capsys, printed, metric):
+    report = trace(f"""
+        import math
+        guess = Ridge().fit(train[NUMBERS], train.amount).predict(test[NUMBERS])
+        mse = mean_squared_error(test.amount, guess)
+        print({printed})
+    """)
+    score = report.run.scores[-1]
+    assert score.metric == metric
+    assert -score.estimate.value == pytest.approx(float(capsys.readouterr().out))
