@@ -132,6 +132,13 @@ def note_root(op: Operation) -> None:
             each.root = each.root or "each"
         elif is_of_mean or are_rooted(each.values):
             each.root = each.root or "mean"
+    for rooted in {each.site: each for each in found if each.root}.values():
+        # Rivals must stay on one scale, though the program may take the root of the best alone.
+        for other in reversed(op.tracer.scores):
+            if other.site is rooted.site and other.metric == rooted.metric:
+                if other.root and other.order < found[0].order:
+                    break
+                other.root = other.root or rooted.root
 
 
 def _is_half(exponent: Any) -> bool:

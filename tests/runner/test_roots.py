@@ -23,3 +23,12 @@ def test_one_split_is_reported_as_it_is_printed(trace, capsys, printed, metric):
     score = report.run.scores[-1]
     assert score.metric == metric
     assert -score.estimate.value == pytest.approx(float(capsys.readouterr().out))
+
+
+def test_the_root_of_the_best_candidate_puts_its_rivals_on_the_same_scale(trace):
+    report = trace("""
+        models = [Ridge(alpha).fit(train[NUMBERS], train.amount) for alpha in (1, 50, 900)]
+        errors = [mean_squared_error(test.amount, each.predict(test[NUMBERS])) for each in models]
+        print(errors[np.argmin(errors)] ** 0.5)
+    """)
+    assert [score.metric for score in report.run.scores] == ["RMSE"] * 3
