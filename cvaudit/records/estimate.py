@@ -133,8 +133,13 @@ class Estimate:
             f"{label} is {value}. With {confidence} the true value is between {low} and {high} "
             f"({'guaranteed' if self.guaranteed else 'approximate'}; {self.method})."
         ]
+        by_condition: dict[str, list[str]] = {}
         for other in self.alternatives:
             if other.guaranteed:
                 _, low, high = other.spoken()
-                sentences.append(f"The guaranteed range is {low} to {high} ({other.method}).")
+                name, _, condition = other.method.partition(", ")
+                by_condition.setdefault(condition, []).append(f"{low} to {high} ({name})")
+        for condition, spans in by_condition.items():
+            opening = f"Guaranteed {condition}:" if condition else "The guaranteed range is"
+            sentences.append(f"{opening} {', or '.join(spans)}.")
         return " ".join([*sentences, *self.caveats])

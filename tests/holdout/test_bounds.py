@@ -50,6 +50,7 @@ def test_the_second_look_has_both_bounds_at_their_reference_values():
     assert ends(union) == pytest.approx(stats.binomtest(900, 1000).proportion_ci(0.975))
     assert estimate.assumptions.startswith("Guaranteed even if chosen from earlier scores")
     assert union.assumptions.startswith("Guaranteed only if every model was fixed beforehand")
+    assert str(estimate).count("fixed beforehand") == 1
 
 
 def test_every_look_widens_until_the_range_is_called_useless():
