@@ -149,7 +149,7 @@ class Extension:
         # An empty cell, and the one that loads the extension, end without having begun.
         if not self._running or (result is not None and result.info is not self._running[-1]):
             return
-        info = self._running.pop()
+        self._running.pop()
         if self._running or self._run is None:
             return
         run, self._run = self._run, None
@@ -157,9 +157,14 @@ class Extension:
         self._cut(run)
         self._reload_by_import()
         try:
-            self._review(run, (getattr(info, "cell_meta", None) or {}).get("deletedCells") or ())
+            self._review(run, self._deleted_cells())
         except Exception as error:
             print(f"cvaudit could not check this cell ({cause_of(error)}).", file=sys.stderr)
+
+    def _deleted_cells(self) -> Iterable[str]:
+        """A front end names them in its request to the kernel. A terminal has no such request."""
+        request = getattr(self._shell, "parent_header", None) or {}
+        return (request.get("metadata") or {}).get("deletedCells") or ()
 
     def _cut(self, run: Run) -> None:
         run.parts.append(self._watcher.cut())
