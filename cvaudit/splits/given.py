@@ -110,7 +110,7 @@ def _checked(pairs: Iterable[Any], n_rows: int) -> list[Split]:
     splits = []
     for number, pair in enumerate(pairs, start=1):
         require_room(number, n_rows)
-        if not hasattr(pair, "__len__") or len(pair) != 2 or np.ndim(pair[0]) != 1:
+        if not hasattr(pair, "__len__") or [np.ndim(rows) for rows in pair] != [1, 1]:
             raise SplitError(
                 f"Split {number} is not a pair of training and evaluation rows. "
                 "Pass a list like [(train_positions, test_positions), ...]."

@@ -13,8 +13,8 @@ from cvaudit.records import Array, Split, Times
 from cvaudit.splits.forward import forward_splits, hold_out_groups
 from cvaudit.splits.given import apply_splitter, is_count, require_room, seeded
 from cvaudit.splits.spans import SpanOptions, Timeline
-from cvaudit.splits.time_split import TimeSplit
-from cvaudit.tables.containers import per_row
+from cvaudit.splits.time_split import TimeSplit, time_of
+from cvaudit.tables.containers import as_series
 from cvaudit.tables.dataset import Dataset
 from cvaudit.tables.times import time_values
 from cvaudit.wording import counted, option
@@ -56,8 +56,7 @@ class Scheme:
             return apply_splitter(seeded(cv, self.seed), self.data, rows)
         time = self.data.time
         if time is None:
-            given = cv.time if isinstance(cv.time, str) else np.asarray(cv.time)[self.data.kept]
-            time = time_values(per_row(self.data.X, given, "time"))
+            time = time_values(time_of(self.data.X, self._of_kept_rows(cv.time)))
         # The gap and horizon are facts about the data, so they hold unless restated.
         spans = SpanOptions(gap=self.spans.gap, horizon=self.spans.horizon)
         spans = replace(spans, **cv.spans.given())
@@ -102,6 +101,11 @@ class Scheme:
         if (trained := self.has_classes(split.train)).sum() < 2:
             return "training", int(trained.argmin())
         return None
+
+    def _of_kept_rows(self, time: Any) -> Any:
+        """Leave out the times of the rows that have no target."""
+        is_for_each = not isinstance(time, str) and len(time) == self.data.n_given
+        return as_series(time).to_numpy()[self.data.kept] if is_for_each else time
 
     def _inner(self, rows: Array, n_splits: int) -> list[Split]:
         if self.time is None:

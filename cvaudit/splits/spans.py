@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import re
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -77,7 +78,9 @@ class Timeline:
         if value is None or (is_number and value == 0):
             span = Span(0, zero)
         elif self.is_dated and not is_number:
-            span = _dated_span(value)
+            # Offsets such as month=3 name a place in the calendar, and pandas has no long spans.
+            with suppress(TypeError, ValueError, OverflowError):
+                span = _dated_span(value)
         elif is_number and not self.is_dated and np.isfinite(value):
             span = Span(0, value)
         if span is None:
@@ -147,6 +150,6 @@ def _dated_span(value: Any) -> Span | None:
             return Span(int(count * _MONTHS[unit]), pd.Timedelta(0))
         elif match[2] == "ms":
             value = datetime.timedelta(milliseconds=count)
-    if isinstance(value, datetime.timedelta | np.timedelta64):
+    if isinstance(value, datetime.timedelta | np.timedelta64) and not pd.isna(value):
         return Span(0, pd.Timedelta(value))
     return None

@@ -75,33 +75,34 @@ class TimeSplit(BaseCrossValidator):  # type: ignore[misc]
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[Array, Array]]:
         """Give the positions of the training and evaluation rows, oldest period first."""
-        return iter(forward_splits(time_values(self._time_of(X)), self.n_splits, self.spans))
+        return iter(forward_splits(time_values(time_of(X, self.time)), self.n_splits, self.spans))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
-
-    def _time_of(self, X: Any) -> pd.Series:
-        time = self.time
-        if isinstance(time, str):
-            return per_row(X, time, "time")
-        if X is None:
-            return as_series(time)
-        if (
-            isinstance(time, pd.Series)
-            and isinstance(X, pd.DataFrame | pd.Series)
-            and len(X) < len(time)
-            and time.index.is_unique
-            and X.index.isin(time.index).all()
-        ):
-            return time.loc[X.index]
-        if count_rows(X) != len(time):
-            raise SplitError(
-                f"TimeSplit holds {len(time):,} times, but X has {count_rows(X):,} rows. To "
-                "split a subset of the rows, give TimeSplit the name of X's time column."
-            )
-        return per_row(X, time, "time")
 
     def __repr__(self) -> str:
         time = repr(self.time) if isinstance(self.time, str) else f"<{len(self.time):,} times>"
         spans = "".join(f", {name}={value!r}" for name, value in self.spans.given().items())
         return f"TimeSplit({time}, n_splits={self.n_splits}{spans})"
+
+
+def time_of(X: Any, time: Any) -> pd.Series:
+    """Give the time of each row of X, from what a TimeSplit holds."""
+    if isinstance(time, str):
+        return per_row(X, time, "time")
+    if X is None:
+        return as_series(time)
+    if (
+        isinstance(time, pd.Series)
+        and isinstance(X, pd.DataFrame | pd.Series)
+        and len(X) < len(time)
+        and time.index.is_unique
+        and X.index.isin(time.index).all()
+    ):
+        return time.loc[X.index]
+    if count_rows(X) != len(time):
+        raise SplitError(
+            f"TimeSplit holds {len(time):,} times, but X has {count_rows(X):,} rows. To "
+            "split a subset of the rows, give TimeSplit the name of X's time column."
+        )
+    return per_row(X, time, "time")

@@ -104,3 +104,9 @@ def test_a_rare_class_gets_fewer_inner_folds_rather_than_an_error():
     y = (np.arange(90) < 3).astype(int)
 
     assert {len(fold.inner) for fold in folds(y, outer=3, scoring="roc_auc")} == {2}
+
+
+@pytest.mark.parametrize("pair", [([0, 1], 2), ([0, 1], [[2], [3]]), {"train": [0], "test": [1]}])
+def test_a_split_that_is_not_two_lists_of_rows_is_refused(pair):
+    with pytest.raises(cvaudit.SplitError, match="not a pair"):
+        cvaudit.audit(DummyClassifier(), np.zeros((720, 1)), VARYING, cv=[pair])

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
 
-from cvaudit import InputError, SplitError, TimeSplit
+from cvaudit import InputError, SplitError, TimeSplit, nested_cv
 
 DAYS = pd.date_range("2020-01-01", "2023-12-31")
 
@@ -121,6 +121,9 @@ def test_it_serves_both_loops_of_scikit_learns_own_nesting(by_name):
     [
         (DAYS, {"gap": 2}, "give a count and a unit"),
         (DAYS, {"gap": "3m"}, "not a span"),
+        (DAYS, {"gap": pd.DateOffset(month=3)}, "not a span"),
+        (DAYS, {"gap": np.timedelta64(1, "M")}, "not a span"),
+        (DAYS, {"gap": np.timedelta64("NaT", "D")}, "not a span"),
         (DAYS, {"test_size": "0D"}, "not a positive span"),
         (np.arange(50), {"gap": "2D"}, "Time is in numbers"),
         (np.arange(50), {"gap": -1}, "not a positive span"),
@@ -136,3 +139,18 @@ def test_an_impossible_split_says_why(time, options, message):
 def test_text_that_is_not_dates_is_not_sorted_as_text():
     with pytest.raises(InputError, match="neither dates nor numbers"):
         periods(["spring", "summer", "autumn"])
+
+
+def test_a_step_finds_the_times_of_a_subset_by_their_index_or_not_at_all():
+    rng = np.random.default_rng(0)
+    time = pd.Series(np.arange(120))
+    X = pd.DataFrame(rng.normal(size=(120, 8))).sample(80, random_state=0)
+    y = X[0] + rng.normal(size=80)
+
+    def score(time):
+        model = RidgeCV(np.logspace(-1, 2, 8), cv=TimeSplit(time, 2))
+        return nested_cv(model, None, X, y).estimate.value
+
+    assert score(time) == score(time[X.index].to_numpy())
+    with pytest.raises(SplitError, match="holds 120 times, but X has 80 rows"):
+        score(time.to_numpy())
