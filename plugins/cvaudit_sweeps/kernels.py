@@ -31,10 +31,10 @@ def cvaudit_sweep(estimator: Any) -> Sweep | None:
 
 
 def _run(batch: Batch) -> Iterator[Fitted]:
-    # libsvm drops rows of zero weight, and then misreads a precomputed kernel.
-    has_zero_weights = batch.sample_weight is not None and not batch.sample_weight.all()
+    # libsvm drops rows without a positive weight, and then misreads a precomputed kernel.
+    drops_rows = batch.sample_weight is not None and batch.sample_weight.min() <= 0
     is_small = is_dense(batch.X, np.float64, np.int64) and len(batch.X) <= _MOST_ROWS
-    if len(batch.steps) < 2 or has_zero_weights or not is_small:
+    if len(batch.steps) < 2 or drops_rows or not is_small:
         return
     X = np.ascontiguousarray(np.asarray_chkfinite(batch.X), dtype=float)
     squares = np.array([ddot(row, row) for row in X])

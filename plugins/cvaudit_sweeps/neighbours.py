@@ -55,7 +55,8 @@ class _Neighbours:
         """Give the neighbours' targets and weights, and the rows whose last neighbour is tied."""
         count = self.real.n_neighbors
         distances, rows = self.search(X)
-        tied = distances[:, count - 1] == distances[:, count]
+        # Rows that share no observed column are NaN apart, and so in no order either.
+        tied = ~(distances[:, count - 1] < distances[:, count])
         distances = distances[:, :count]
         weights = np.ones_like(distances)
         if self.real.weights == "distance":

@@ -306,3 +306,10 @@ def test_a_sweep_that_crashes_is_named_and_changes_no_answer():
         plugins().unregister(name="careless")
 
     assert result.estimate.value == pytest.approx(expected)
+
+
+def test_neighbours_at_no_known_distance_count_as_tied(same_as_grid_search):
+    gappy = np.where(np.random.default_rng(0).random((150, 2)) < 0.6, np.nan, X[:, :2])
+    model = neighbors.KNeighborsClassifier(metric="nan_euclidean")
+
+    assert same_as_grid_search(model, {"n_neighbors": [1, 3, 40]}, gappy, THREE)
