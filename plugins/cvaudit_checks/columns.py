@@ -125,7 +125,7 @@ def _numbers_of(table: pd.DataFrame) -> tuple[Sheet, Array]:
     for dtype, own in by_dtype.items():
         for block in blocks(len(own), BLOCK_CELLS if is_long else len(table)):
             asked = np.array(own[block])
-            source = table.iloc[:, own[block][0] if is_long else as_slice(asked)]
+            source = table.iloc[:, own[block][0]] if is_long else table.iloc[:, as_slice(asked)]
             part = _finite(source, dtype).reshape(len(table), -1)
             # Floats would merge 64-bit ids that differ in their last digits.
             if dtype.kind in "iu" and (ids := (np.abs(part[:1000] + 0.0) > 2**53).any(0)).any():

@@ -158,7 +158,7 @@ class Rows:
                 )
         own = np.searchsorted(self.distinct, rows)
         is_near = np.zeros(len(sums), dtype=bool)
-        for share in map(pd.Series, sums.T):
+        for _, share in pd.DataFrame(sums, copy=False).items():
             is_near |= (share.duplicated(keep=False) & share.isin(share[own])).to_numpy()
         return np.flatnonzero(is_near[own]), self.distinct[is_near]
 

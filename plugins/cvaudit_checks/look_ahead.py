@@ -58,7 +58,7 @@ def _series_keys(evidence: Evidence, times: Array, in_time: Array) -> list[Array
     stamps = pd.factorize(times[some])[0].astype(np.int64)
     if stamps.max() + 1 > 0.9 * len(some):
         return []
-    keys = []
+    keys: list[Array] = []
     for _, codes in columns_of(evidence).categories(MOST_KEYS):
         levels = pd.factorize(codes[some])[0]
         if len(np.unique(stamps * (len(some) + 1) + levels)) >= 0.98 * len(some):

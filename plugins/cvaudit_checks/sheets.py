@@ -67,7 +67,7 @@ class Sheet:
         """Keep evenly spaced rows, `count` of them or up to twice as many."""
         return self.take(slice(None, None, max(1, len(self) // count)))
 
-    def column(self, at: int) -> Array:
+    def column(self, at: int | np.integer) -> Array:
         """Give one column, which must not be written to."""
         part, place = self.homes[at]
         return np.asarray(self.parts[part][self._index, place], dtype=float)
