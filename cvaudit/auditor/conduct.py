@@ -149,6 +149,7 @@ def _report(request: Request, setting: Setting) -> Report:
         scorecard=scorecard,
         diagnostics=diagnose(run) if setting.thorough else None,
         measurement=measurement,
+        evaluations={validations[-1].estimate: summaries.evaluation_of(run)},
     )
     if setting.test and separation:
         return with_test_score(report, setting.test, separation, run)

@@ -16,6 +16,7 @@ from cvaudit.holdout.separation import FIXES, examine_separation
 from cvaudit.ledger import Reuse, is_dummy, model_identity, model_name
 from cvaudit.records import CheckResult, FoldSummary, Validation
 from cvaudit.report import Report
+from cvaudit.report.pairing import Evaluation
 from cvaudit.tables.dataset import Dataset
 from cvaudit.verdict import SEVERITIES, TURNED_OFF, Examination, is_off
 from cvaudit.wording import counted
@@ -109,11 +110,20 @@ def with_test_score(report: Report, test: FinalTest, separation: Examination, ru
     baseline = report.baseline
     if baseline is not None:
         baseline = replace(baseline, statement=f"In cross-validation, t{baseline.statement[1:]}")
+    validation = validation_of(reuse, doubts, data, dataset, how)
+    evaluation = Evaluation.of(
+        [scored.held_out],
+        [dataset.labels],
+        test.guard.design,
+        has_predictions=bool(procedure.scorer.methods),
+    )
     return replace(
         report,
+        # A ladder hides this model's own score, which pairing would give away.
+        evaluations={} if test.guard.ladder else {validation.estimate: evaluation},
         findings=examination.findings,
         checks=examination.checks,
-        validations=(*report.validations, validation_of(reuse, doubts, data, dataset, how)),
+        validations=(*report.validations, validation),
         baseline=baseline,
         notes=tuple(notes),
         blind_spots=(

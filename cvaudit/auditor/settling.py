@@ -17,5 +17,6 @@ def settled(report: Report, config: Config, place: Location | None) -> Report:
         report,
         verdict=Examination(findings, report.checks).verdict(config.fail_on),
         findings=findings,
+        place=place,
         notes=(*report.notes, *disabled_notes(config), *notes),
     )

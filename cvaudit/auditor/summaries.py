@@ -29,6 +29,7 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.report.pairing import Evaluation
 from cvaudit.tables.dataset import Dataset
 from cvaudit.tables.fingerprint import fingerprint
 from cvaudit.tables.times import spoken_time
@@ -115,6 +116,12 @@ def validation_summary(
         folds=tuple(folds),
         splits=tuple(in_callers_rows(split, data) for split in plan.outer),
     )
+
+
+def evaluation_of(run: Run) -> Evaluation:
+    procedure, held_out = run.procedure, run.held_out()
+    labels = [procedure.data.labels[split.rows] for split in held_out]
+    return Evaluation.of(held_out, labels, design_of(procedure.plan, procedure.request.confidence))
 
 
 def baseline_summary(run: Run, rival: Rival) -> Baseline:

@@ -1,7 +1,7 @@
 """Score a fitted model on evaluation rows, as scikit-learn's scorer would."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,9 @@ class Scorer:
         rows, n_train = split.test, len(split.train)
         if response is None:
             return HeldOut(rows=rows, n_train=n_train, score=score)
+
+        # A report may keep this function, and must not keep the user's table.
+        data = replace(data, X=None)
 
         def rescore(chosen: Array) -> float:
             try:

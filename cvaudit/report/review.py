@@ -56,9 +56,7 @@ class Remark:
             return place_of(self.at_fault)
         if at := self.report.place:
             return _in_repository(at.file), max(at.line, 1)
-        source = self.report.data.source if self.report.data else None
-        file = self.tests[0].partition("::")[0] if self.tests else source
-        return (_in_repository(file), 1) if file else None
+        return (_in_repository(self.report.run.program), 1) if self.report.run else None
 
 
 def remarks(reports: Mapping[str, Report]) -> list[Remark]:

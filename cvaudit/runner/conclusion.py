@@ -82,6 +82,7 @@ def conclude(
         notes=(*notes, *disabled_notes(options.config), *of_waivers),
         blind_spots=_blind_spots(tracer, found),
         histories=tuple(histories),
+        evaluations={e.estimate: own for e in entries if e.estimate and (own := e.evaluation())},
         run=RunSummary(
             program=program.name,
             ending=program.ending,

@@ -12,6 +12,7 @@ from cvaudit import bounds
 from cvaudit.errors import InputError
 from cvaudit.records import Array, Estimate, HeldOut, Metric
 from cvaudit.records.run import FollowedScore
+from cvaudit.report.pairing import Evaluation
 from cvaudit.runner import metrics
 from cvaudit.runner.designs import Layout, layout_of
 from cvaudit.runner.findings import Examined, Findings
@@ -40,6 +41,13 @@ class Entry:
     is_stand_in: bool = False
     rivals: tuple[Entry, ...] = ()
     estimate: Estimate | None = None
+
+    def evaluation(self) -> Evaluation | None:
+        labels = [t.truth for score in self.scores for t in score.trials if t.truth is not None]
+        if [*map(len, labels)] != [len(each.rows) for each in self.held_out]:
+            return None
+        is_known = all(each.guess is not None and each.guess.size for each in self.scores)
+        return Evaluation.of(self.held_out, labels, self.layout.design, has_predictions=is_known)
 
     def followed(self) -> FollowedScore:
         score, validation = self.scores[-1], self.validation

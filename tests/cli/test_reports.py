@@ -59,6 +59,15 @@ def test_each_format_goes_to_its_file(leaky):
     assert "::warning" not in result.output
 
 
+def test_a_tables_finding_is_placed_in_its_file(check, table):
+    Path("data").mkdir()
+    table.assign(refund=table["y"] * 7).to_csv("data/sales.csv", index=False)
+
+    check("data/sales.csv", "--no-measure --report github=marks")
+
+    assert "::warning file=data/sales.csv,line=1," in Path("marks").read_text("utf-8")
+
+
 def test_under_actions_there_are_annotations_and_the_summary_is_added_to(leaky, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")

@@ -35,7 +35,7 @@ def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project
     assert "test_sound (audit 2)" in (project.path / "r.html").read_text("utf-8")
     [run] = json.loads((project.path / "r.sarif").read_text())["runs"]
     assert "target-proxy" in {each["ruleId"] for each in run["results"]}
-    result.stdout.fnmatch_lines(["::* file=test_audits.py,*title=cvaudit%3A target-proxy::*"])
+    result.stdout.fnmatch_lines(["::* file=test_audits.py,line=8,title=cvaudit%3A target-proxy::*"])
     assert "target-proxy" in (project.path / "step.md").read_text("utf-8")
     # GitHub obeys nothing between these two lines, and takes the rest of an annotation as text.
     heeded = re.sub(r"(?s)::stop-commands::(\w+)\n.*\n::\1::\n", "", result.stdout.str())

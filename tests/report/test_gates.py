@@ -1,15 +1,19 @@
 """`assert_score` and `assert_beats`."""
 
+import gc
 import math
+import pickle
 import re
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 import cvaudit
 from cvaudit import InputError
@@ -134,31 +138,116 @@ def test_a_run_is_set_against_the_dummy_that_it_scored(sound_run):
         sound_run.assert_beats(sound_run)
 
 
-def test_two_reports_are_paired_split_by_split():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(600, 2))
-    y = X @ [1, 0.4] + rng.normal(size=600)
-    folds, scoring = KFold(10, shuffle=True, random_state=0), "neg_mean_squared_error"
+rng = np.random.default_rng(0)
+X = rng.normal(size=(600, 2))
+y = X @ [1, 0.4] + rng.normal(size=600)
+FOLDS, MSE = KFold(10, shuffle=True, random_state=0), "neg_mean_squared_error"
 
-    def audit(X, y=y, cv=folds, scoring=scoring):
-        return cvaudit.audit(LinearRegression(), X, y, cv=cv, scoring=scoring)
 
+def audit(X, y=y, cv=FOLDS, scoring=MSE, **options):
+    return cvaudit.audit(LinearRegression(), X, y, cv=cv, scoring=scoring, measure=False, **options)
+
+
+def ends_of_the_gain(report, baseline):
+    with pytest.raises(AssertionError, match=r"(worse than|not shown to beat).* paired") as failure:
+        report.assert_beats(baseline)
+    return [float(end) for end in re.search(r"\((\S+) to (\S+);", str(failure.value)).groups()]
+
+
+def around(gains, inflation):
+    margin = stats.t.ppf(0.975, len(gains) - 1) * gains.std(ddof=1) * math.sqrt(inflation)
+    return pytest.approx([gains.mean() - margin, gains.mean() + margin], abs=0.006)
+
+
+def test_two_audits_are_paired_by_row_and_once_pickled_by_split():
     both, one = audit(X), audit(X[:, :1])
     ours, theirs = (
-        cross_val_score(LinearRegression(), each, y, cv=folds, scoring=scoring)
+        (cross_val_predict(LinearRegression(), each, y, cv=FOLDS) - y) ** 2
         for each in (X, X[:, :1])
     )
-    gains = theirs - ours
-    margin = stats.t.ppf(0.975, 9) * gains.std(ddof=1) * math.sqrt(1 / 10 + 1 / 9)
+    by_split = np.array([(ours - theirs)[rows].mean() for _, rows in FOLDS.split(X)])
 
     assert both.estimate.low < one.estimate.high, "only pairing can tell them apart"
     both.assert_beats(one)
-    with pytest.raises(AssertionError, match="worse than") as failure:
-        one.assert_beats(both)
-    ends = map(float, re.search(r"\((\S+) to (\S+);", str(failure.value)).groups())
-    assert list(ends) == pytest.approx([gains.mean() - margin, gains.mean() + margin], abs=0.005)
+    assert ends_of_the_gain(one, both) == around(ours - theirs, 2 / 600)
+    assert ends_of_the_gain(one, pickle.loads(pickle.dumps(both))) == around(by_split, 0.1 + 1 / 9)
     for other in (audit(X, cv=KFold(10, shuffle=True, random_state=1)), audit(X, y=2 * y)):
         with pytest.raises(InputError, match="different splits"):
             both.assert_beats(other)
     with pytest.raises(InputError, match="same metric"):
         both.assert_beats(audit(X, scoring="r2"))
+
+
+def score_the_last_rows(X, y, columns):
+    model = LinearRegression().fit(X[:200, :columns], y[:200])
+    return r2_score(y[200:], model.predict(X[200:, :columns]))
+
+
+@pytest.mark.parametrize("door", ["split", "test set", "run"])
+def test_one_split_is_paired_by_row_whichever_way_it_was_scored(door, monkeypatch):
+    monkeypatch.setenv("CVAUDIT_LEDGER", "off")
+    split = [(np.arange(200), np.arange(200, 600))]
+    if door == "split":
+        both = audit(X, cv=split, scoring="r2")
+    elif door == "test set":
+        both = audit(X[:200], y[:200], cv=2, scoring="r2", test=(X[200:], y[200:]))
+    else:
+        both = cvaudit.run(score_the_last_rows, X, y, 2)
+    one = audit(X[:, :1], cv=split, scoring="r2")
+    ours, theirs = (
+        (LinearRegression().fit(X[:200, :n], y[:200]).predict(X[200:, :n]) - y[200:]) ** 2
+        for n in (2, 1)
+    )
+
+    assert both.estimate.low < one.estimate.high, "only pairing can tell them apart"
+    both.assert_beats(one)
+    assert ends_of_the_gain(one, both) == around((ours - theirs) / y[200:].var(), 1 / 400)
+
+
+def test_a_runs_folds_without_predictions_are_paired_by_split():
+    def compare(X, y):
+        first = cross_val_score(LogisticRegression(), X, y, cv=FOLDS)
+        return first, cross_val_score(DummyClassifier(), X, y, cv=FOLDS)
+
+    better, worse = compare(X, y > 0)
+    report = cvaudit.run(compare, X, y > 0)
+
+    assert ends_of_the_gain(report, "LogisticRegression") == around(worse - better, 0.1 + 1 / 9)
+
+
+def test_a_runs_own_rival_is_paired_by_row():
+    hits = []
+
+    def compare(X, y):
+        for model in (LogisticRegression(), DummyClassifier()):
+            guess = model.fit(X[:200], y[:200]).predict(X[200:])
+            hits.append(guess == y[200:])
+            print(accuracy_score(y[200:], guess))
+
+    report = cvaudit.run(compare, X, y > 0)
+
+    gains = hits[1].astype(float) - hits[0]
+    assert ends_of_the_gain(report, "LogisticRegression") == around(gains, 1 / 400)
+
+
+def test_a_ladder_is_not_undone_by_pairing():
+    test = cvaudit.Holdout(X[200:], y[200:] > 0, ladder=0.01, max_looks=2)
+    first, second = (
+        cvaudit.audit(model, X[:200], y[:200] > 0, test=test, scoring="accuracy", measure=False)
+        for model in (LogisticRegression(), DummyClassifier())
+    )
+
+    with pytest.raises(AssertionError, match="unpaired"):
+        second.assert_beats(first)
+
+
+def test_a_report_that_can_be_paired_does_not_keep_the_table():
+    table = X.copy()
+    report = cvaudit.audit(Ridge(), table, y, cv=[(np.arange(200), np.arange(200, 600))])
+    alive = weakref.ref(table)
+
+    del table
+    gc.collect()
+
+    assert report.evaluations
+    assert alive() is None

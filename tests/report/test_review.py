@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 from types import ModuleType
 from urllib.parse import unquote
 
@@ -92,7 +93,15 @@ def test_a_mistake_that_tests_share_is_one_result(session):
 
     shared, proxy = (r for r in results if r["level"] != "note" and not r["suppressions"])
     assert len(shared["properties"]["tests"]) == 2
-    assert place(proxy["locations"][0]) == ("tests/test_d.py", 1)
+    assert proxy["properties"]["tests"] == ["tests/test_d.py::test_proxy"]
+
+
+def test_an_audits_finding_is_placed_at_the_call(leaky, pytestconfig, monkeypatch):
+    monkeypatch.chdir(pytestconfig.rootpath)
+    [(file, line)] = {place(result["locations"][0]) for result in sarif_run(leaky)["results"]}
+
+    assert file == "tests/report/conftest.py"
+    assert "cvaudit.audit(" in Path(file).read_text("utf-8").splitlines()[line - 1]
 
 
 def test_an_annotation_is_one_line_that_gives_its_text_back(leaky_run):
