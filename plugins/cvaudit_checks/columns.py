@@ -175,4 +175,5 @@ def _is_long(text: object) -> bool:
 
 def _is_free_text(levels: Array) -> bool:
     """A handful of wordy answers to a survey question is a category, however long they are."""
-    return len(levels) > 10 and np.mean([_is_long(t) for t in sample(levels, 500)]).item() >= 0.2
+    some = levels if len(levels) <= 500 else sample(levels, 500)
+    return len(levels) > 10 and sum(map(_is_long, some)) >= 0.2 * len(some)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import StratifiedKFold
 
-from cvaudit_checks.shared import Array
+from cvaudit_checks.shared import Array, sample
 from cvaudit_checks.sheets import Sheet, count_present, count_values
 
 FEWEST_VALUES = 5
@@ -16,6 +16,8 @@ LEAST_CLEARANCE = 1.1
 MOST_ERROR = 0.01
 MOST_COLUMNS = 30
 FEWEST_ALIKE = 3
+MANY_SUSPECTS = 10
+MOST_WITNESSES = 5000
 
 
 def honest_measurements(
@@ -29,18 +31,28 @@ def honest_measurements(
     if sizes[sizes > 0].min() < FEWEST_OF_CLASS:
         return set()
     classes = [labels == label for label in np.flatnonzero(sizes)]
-    varied = numbers.select(np.flatnonzero(numbers.each(partial(_varies_in_each, classes))))
-    excused = {
-        name
-        for at, name in enumerate(varied.names)
-        if name in suspects and _stands_clear(classes, varied.column(at))
-    }
+    suspected = numbers.select(np.flatnonzero([name in suspects for name in numbers.names]))
+    measured = _varied(suspected, classes)
+    clear = [_stands_clear(classes, measured.column(at)) for at in range(measured.width)]
+    excused = set(measured.named(np.flatnonzero(clear)))
     if not excused:
         return excused
-    others = varied.without(strong)
     # Proxies are strays among the features, never most of them.
-    are_all_alike = varied.width - others.width >= max(FEWEST_ALIKE, 0.6 * numbers.width)
-    return excused if are_all_alike or _error(others, labels) <= MOST_ERROR + 1e-9 else set()
+    alike = _varied(numbers.without({*numbers.names} - strong), classes).width
+    if alike >= max(FEWEST_ALIKE, 0.6 * numbers.width):
+        return excused
+    others = numbers.without(strong)
+    others = others.select(np.sort(sample(np.arange(others.width), MOST_WITNESSES)))
+    if _error(_varied(others, classes), labels) > MOST_ERROR + 1e-9:
+        return set()
+    if measured.width < MANY_SUSPECTS:
+        return excused
+    # Classes are not cut from so many columns. Genes that tell tissues apart look like this.
+    return set(suspected.named(np.flatnonzero(suspected.each(count_values) >= FEWEST_VALUES)))
+
+
+def _varied(numbers: Sheet, classes: list[Array]) -> Sheet:
+    return numbers.select(np.flatnonzero(numbers.each(partial(_varies_in_each, classes))))
 
 
 def _varies_in_each(classes: list[Array], values: Array) -> Array:

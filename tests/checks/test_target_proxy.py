@@ -150,3 +150,11 @@ def test_the_luckiest_of_many_columns_do_not_excuse_a_proxy(evidence_of, noise, 
     X = noise(30, 3000).assign(leak=rng.normal(y, 0.05))
 
     assert warned(check(evidence_of(X, y))) == {"leak"}
+
+
+def test_many_genes_that_tell_two_tissues_apart_are_honest(evidence_of, rng):
+    y = np.arange(100) % 2
+    means = np.exp(rng.normal(3, 1, 300) + np.outer(y, rng.normal(0, 1.5, 300)))
+    X = pd.DataFrame(rng.negative_binomial(8, 8 / (8 + means))).add_prefix("gene")
+
+    assert warned(check(evidence_of(X.assign(code=y), y))) == {"code"}
