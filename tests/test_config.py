@@ -104,7 +104,7 @@ def test_reading_it_imports_no_numpy(configure):
 
 
 def test_every_built_in_check_can_be_named_and_is_in_the_manual():
-    hooks = plugins().hook.cvaudit_check.get_hookimpls()
+    hooks = plugins().implementations("cvaudit_check")
     names = {check_name(h) for h in hooks if h.function.__module__.startswith("cvaudit_checks")}
     manual = (Path(__file__).parents[1] / "docs" / "configuration.md").read_text("utf-8")
 

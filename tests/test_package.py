@@ -1,15 +1,21 @@
+import io
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
+
+import pytest
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import Ridge
 
 import cvaudit
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_importing_it_loads_no_heavy_library():
-    script = "import sys, cvaudit; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
+@pytest.mark.parametrize("module", ["cvaudit", "cvaudit.runner.live_notebook"])
+def test_importing_it_loads_no_heavy_library(module):
+    script = f"import sys, {module}; print({{'numpy', 'pandas', 'sklearn'}} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
@@ -43,3 +49,20 @@ def test_every_folder_of_code_is_packaged():
     }
 
     assert found == set(setuptools["packages"])
+
+
+def test_every_result_prints_where_the_encoding_is_ascii(monkeypatch):
+    X, y = load_diabetes(return_X_y=True)
+    nested = cvaudit.nested_cv(Ridge(), None, X, y)
+    results = [
+        nested,
+        repr(nested),
+        nested.estimate,
+        cvaudit.learning_curve(Ridge(), X, y),
+        cvaudit.compare_models({"é": Ridge(), "b": Ridge(9)}, X, y, scoring="r2"),
+    ]
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
+
+    texts = [str(each) for each in results]
+
+    assert [text for text in texts if not text.isascii() or "R2" not in text] == []

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 
@@ -36,10 +35,10 @@ class BlockwiseTransformer(ColumnTransformer):  # type: ignore[misc]
             block = X.iloc[:, positions]
             # scikit-learn would go through the names several times.
             block.columns = pd.RangeIndex(len(positions))
-            part = getattr(step, method)(block)
+            part: Any = getattr(step, method)(block)
             start, end = end, end + part.shape[1]
             if end > len(columns):
                 columns.resize((end, len(X)), refcheck=False)
-            columns[start:end] = (part.toarray() if sparse.issparse(part) else part).T
+            columns[start:end] = (part if isinstance(part, np.ndarray) else part.toarray()).T
         # Boosted trees set the categories apart: in a frame by a view, in an array by a copy.
         return pd.DataFrame(columns[:end].T, copy=False)

@@ -1,5 +1,7 @@
 """A standard model for a mixed table, for when the user names none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
@@ -87,8 +89,8 @@ def nearly_unique_text(X: pd.DataFrame) -> list[str]:
 
 
 def _selector(
-    X: pd.DataFrame, columns: list[str] | str, *, by_position: bool
-) -> list[str] | str | Array:
+    X: pd.DataFrame, columns: Sequence[str], *, by_position: bool
+) -> Sequence[str] | Array:
     # scikit-learn looks up each name by scanning them all, which takes minutes for 50,000.
     if isinstance(columns, list) and (by_position or len(columns) > _MOST_NAMED):
         return X.columns.get_indexer_for(pd.Index(columns))

@@ -54,7 +54,7 @@ def _print(number: int | None) -> None:
 
     from cvaudit.ledger import Ledger
     from cvaudit.report.terminal import history_parts
-    from cvaudit.report.text import printable
+    from cvaudit.text import printable
     from cvaudit.wording import counted
 
     with exit_on_error():

@@ -3,7 +3,7 @@
 import click
 
 from cvaudit.cli.status import exit_on_error
-from cvaudit.report.text import printable
+from cvaudit.text import printable
 
 
 @click.command()

@@ -15,7 +15,7 @@ from cvaudit.cli.shared import FILE_FLAGS
 from cvaudit.errors import CvauditError, InputError
 from cvaudit.kinds import may_be_meant
 from cvaudit.report import check_writable
-from cvaudit.report.text import printable, spelling_out
+from cvaudit.text import printable, spelling_out
 from cvaudit.wording import listed, option, suggestion
 
 if TYPE_CHECKING:

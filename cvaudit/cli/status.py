@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import click
 
 from cvaudit.errors import CvauditError, FitError, ReuseError
-from cvaudit.report.text import printable, spelling_out
+from cvaudit.text import printable, spelling_out
 from cvaudit.wording import command_line_wording
 
 EXIT_STATUS = {"passed": 0, "failed": 1, "inconclusive": 4}

@@ -9,6 +9,7 @@ from cvaudit.engine.loops import Failure, Run
 from cvaudit.records import Array, Estimate, Split
 from cvaudit.records.display import card
 from cvaudit.tables.dataset import Dataset
+from cvaudit.text import encodable
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -60,7 +61,7 @@ class NestedResult:
     notes: list[str]
 
     def __str__(self) -> str:
-        return "\n".join([str(self.estimate), *self.notes])
+        return encodable("\n".join([str(self.estimate), *self.notes]))
 
     def _repr_html_(self) -> str:
         estimate = self.estimate
@@ -74,7 +75,7 @@ class NestedResult:
 
     def __repr__(self) -> str:
         value, low, high = self.estimate.spoken()
-        label = self.estimate.metric.label
+        label = encodable(self.estimate.metric.label)
         return f"<NestedResult: {label} {value} ({low} to {high}), {len(self.folds)} folds>"
 
 

@@ -5,8 +5,8 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from cvaudit.jupyter import notebook_file
 from cvaudit.records import Location
 
 _ROOT_MARKS = (".cvaudit", ".git", "pyproject.toml", "setup.py")
@@ -41,12 +41,6 @@ def git_commit(start: Path) -> str | None:
 def _text(path: Path) -> str:
     """Git writes names as the file system has them, whatever the locale."""
     return os.fsdecode(path.read_bytes()).strip()
-
-
-def notebook_file(shell: Any) -> str:
-    """Give the path of the notebook that an IPython shell serves, where its editor tells it."""
-    path: str = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
-    return path if path.endswith(".ipynb") else "notebook"
 
 
 def portable(location: Location, root: Path) -> Location:

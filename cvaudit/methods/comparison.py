@@ -8,6 +8,7 @@ import pandas as pd
 
 from cvaudit.records import Estimate
 from cvaudit.records.display import card
+from cvaudit.text import encodable
 
 _wrapped = partial(textwrap.fill, width=100)
 
@@ -61,7 +62,7 @@ class Comparison:
             self._verdict(),
             [_wrapped(note) for note in self.notes],
         ]
-        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+        return encodable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
     def _repr_html_(self) -> str:
         shown = self.table.dropna(axis="columns", how="all")

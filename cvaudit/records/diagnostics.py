@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 
 from cvaudit.records.display import card
 from cvaudit.records.estimate import Estimate, Metric
+from cvaudit.text import encodable
 
 
 def figure(number: float) -> str:
@@ -99,7 +100,8 @@ class Diagnostic:
     def __str__(self) -> str:
         rows = self.table()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join([self.statement, *("  ".join(map(str.rjust, r, widths)) for r in rows)])
+        lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
+        return encodable("\n".join([self.statement, *lines]))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from cvaudit.text import code_apart
+
 if TYPE_CHECKING:
     import jinja2
 
@@ -33,7 +35,7 @@ def card(
     """Give HTML with inline styles only. The first row of `table` holds its headings."""
     return _template().render(
         title=title,
-        sentences=list(filter(None, sentences)),
+        sentences=[list(code_apart(each)) for each in sentences if each],
         ranges=ranges(list(estimates)[:_MOST_ROWS]),
         table=table[: _MOST_ROWS + 1],
         left_out=max(0, len(table) - _MOST_ROWS - 1),

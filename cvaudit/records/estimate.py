@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 from cvaudit.records.display import card
 from cvaudit.records.evidence import Array
+from cvaudit.text import encodable
 
 MetricFamily: TypeAlias = Literal[
     "zero-one", "row-mean", "auc", "precision", "recall", "f1", "balanced-accuracy", "other"
@@ -123,9 +124,12 @@ class Estimate:
 
     def _repr_html_(self) -> str:
         intervals = [(each.method, each) for each in (self, *self.alternatives)]
-        return card(self.name or "Estimate", [str(self), self.assumptions], intervals)
+        return card(self.name or "Estimate", [self.in_words(), self.assumptions], intervals)
 
     def __str__(self) -> str:
+        return encodable(self.in_words())
+
+    def in_words(self) -> str:
         value, low, high = self.spoken()
         label = self.metric.label[0].upper() + self.metric.label[1:]
         confidence = f"{self.confidence * 100:g}% confidence"

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from cvaudit.report.text import printable
+from cvaudit.text import printable
 
 STYLES = {
     **dict.fromkeys(["good", "passed"], "green"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cvaudit.report import json_format, markdown, sarif, workflow
 from cvaudit.report.files import FilePath, delivered
-from cvaudit.report.text import encodable
+from cvaudit.text import encodable
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:

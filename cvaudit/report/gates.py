@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cvaudit.errors import InputError
 from cvaudit.records import Estimate, Metric
 from cvaudit.report import judgement, phrases
-from cvaudit.report.text import capitalised
+from cvaudit.text import capitalised
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cvaudit.report import judgement, phrases, review
-from cvaudit.report.text import code_apart, printable, shortened
+from cvaudit.text import code_apart, printable, shortened
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from cvaudit.report import charts, curve, judgement, looks, phrases, pictures, reuse, review, runs
-from cvaudit.report.text import capitalised, code_apart, printable, shortened
+from cvaudit.text import capitalised, code_apart, printable, shortened
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from cvaudit.records import (
     Validation,
 )
 from cvaudit.records.measurement import Claim, Repaired
-from cvaudit.report.text import capitalised, shortened
+from cvaudit.text import capitalised, shortened
 from cvaudit.wording import counted, listed
 
 Fact = tuple[str, str]
@@ -144,7 +144,7 @@ def period(ends: tuple[str, str]) -> str:
 def statement(estimate: Estimate) -> str:
     """Give an estimate's confidence statement, which promises nothing if it has no interval."""
     if math.isfinite(estimate.low) or math.isfinite(estimate.high):
-        return str(estimate)
+        return estimate.in_words()
     value = f"{capitalised(estimate.metric.label)} is {estimate.spoken()[0]}, with no range."
     return " ".join([value, *estimate.caveats])
 

@@ -20,7 +20,7 @@ from cvaudit.report import phrases
 from cvaudit.report.curve import short, thinned_ticks
 from cvaudit.report.plots import Bars, Height, Plot, Upright, bars, histogram
 from cvaudit.report.scale import Scale
-from cvaudit.report.text import shortened
+from cvaudit.text import shortened
 
 _TRAINING, _HELD_OUT = "training rows", "held-out rows"
 _LONGEST_VALUE = 12

@@ -23,7 +23,7 @@ from cvaudit.records.measurement import Measurement
 from cvaudit.records.run import RunSummary
 from cvaudit.report.files import FilePath, delivered
 from cvaudit.report.phrases import span
-from cvaudit.report.text import encodable, printable
+from cvaudit.text import encodable, printable
 from cvaudit.wording import counted
 
 if TYPE_CHECKING:

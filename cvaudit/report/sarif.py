@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from cvaudit.records.finding import Stop
 from cvaudit.report import json_format, judgement, review
-from cvaudit.report.text import printable
+from cvaudit.text import printable
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report

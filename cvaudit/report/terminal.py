@@ -13,7 +13,7 @@ from cvaudit.records import CheckResult, Finding, History, SearchSummary
 from cvaudit.records.run import RunSummary
 from cvaudit.report import judgement, looks, phrases, runs
 from cvaudit.report.blocks import STYLES, bullets, facts, grid, indented, text
-from cvaudit.report.text import capitalised, encodable
+from cvaudit.text import capitalised, encodable
 from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:

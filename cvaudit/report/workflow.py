@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cvaudit.report import judgement, review
-from cvaudit.report.text import printable
+from cvaudit.text import printable
 
 if TYPE_CHECKING:
     from cvaudit.report.collection import Collection

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import os
 import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from cvaudit import rewrite, waivers
+from cvaudit.jupyter import notebook_file
 from cvaudit.runner.live import LiveWatcher, Part
 from cvaudit.runner.live_board import Board
 from cvaudit.runner.live_cells import Cells, Run
@@ -19,7 +19,6 @@ from cvaudit.runner.options import RunOptions
 from cvaudit.wording import cause_of, listed
 
 if TYPE_CHECKING:
-    from cvaudit.records import Finding, Location
     from cvaudit.report import Report
 
 _BEFORE_LOADING = "Whatever ran before `%load_ext cvaudit`, or in the same cell"
@@ -42,13 +41,11 @@ def unload(shell: Any) -> None:
 class Extension:
     def __init__(self, shell: Any) -> None:
         self._shell, self._options = shell, RunOptions.configured()
-        path = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME") or ""
-        self._file = path if path.endswith(".ipynb") else "notebook"
+        self._file = notebook_file(shell)
         self._watcher = LiveWatcher(records=self._options.measure)
         self._cells = Cells()
         self._board = Board(shell, self._cells)
         self._units: dict[rewrite.Unit, None] = {}
-        self._over_budget: dict[Location | None, Finding] = {}
         # The cells in progress: a magic such as %%capture runs one inside another.
         self._running: list[Any] = []
         self._run: Run | None = None
@@ -194,25 +191,7 @@ class Extension:
         # A score that stands may rest on a line, and its waiver, from a cell's earlier run.
         parts = [self._at_loading, *parts, Part(units=list(self._units))]
         with waivers.collecting():
-            report = self._watcher.report(parts, self._file, options, unseen=[self._unseen])
-        return self._with_earlier_reuse(report)
-
-    def _with_earlier_reuse(self, report: Report) -> Report:
-        """The ledger warns of a model only at its first look, but the warning lasts."""
-        from cvaudit.verdict import Examination
-
-        for each in report.findings:
-            if each.kind == "test-reuse" and each.severity == "warning" and not each.path:
-                self._over_budget[each.location] = each
-        scores = report.run.scores if report.run else ()
-        final = {score.location for score in scores if score.standing == "final"}
-        lasting = [each for at, each in self._over_budget.items() if at in final][-1:]
-        if not lasting:
-            return report
-        others = [each for each in report.findings if each.kind != "test-reuse" or each.path]
-        is_failed = Examination(lasting, ()).verdict(self._options.fail_on) == "failed"
-        verdict = "failed" if is_failed else report.verdict
-        return replace(report, findings=[*lasting, *others], verdict=verdict)
+            return self._watcher.report(parts, self._file, options, unseen=[self._unseen])
 
 
 def _in_place(inner: str, outer: str) -> str:

@@ -136,7 +136,7 @@ def build_dataset(
     features = np.asarray(X) if pairwise and isinstance(X, list) else X
     if len(kept) < count_rows(X):
         features = _square(features, kept, kept) if pairwise else take(features, kept)
-    elif isinstance(X, pd.DataFrame) and len(X._mgr.blocks) > _MOST_BLOCKS:  # type: ignore[operator]
+    elif isinstance(X, pd.DataFrame) and len(X._mgr.blocks) > _MOST_BLOCKS:
         # `read_csv` holds each column apart. A copy joins them, and so is cut far faster.
         features = X.copy()
     labels = np.asarray(y_kept)

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cvaudit.report.text import printable
 from cvaudit.runner.live import LiveWatcher, Part
 from cvaudit.runner.options import RunOptions
+from cvaudit.text import printable
 from cvaudit.wording import listed
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ import pytest
 from cvaudit import waivers
 from cvaudit.errors import CvauditError, InputError
 from cvaudit.report import check_writable
-from cvaudit.report.text import printable
+from cvaudit.text import printable
 from cvaudit.wording import counted, listed
 from pytest_cvaudit import FORMATS
 
