@@ -56,13 +56,12 @@ def test_every_result_prints_where_the_encoding_is_ascii(monkeypatch):
     nested = cvaudit.nested_cv(Ridge(), None, X, y)
     results = [
         nested,
-        repr(nested),
         nested.estimate,
         cvaudit.learning_curve(Ridge(), X, y),
         cvaudit.compare_models({"é": Ridge(), "b": Ridge(9)}, X, y, scoring="r2"),
     ]
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
 
-    texts = [str(each) for each in results]
+    texts = [*map(str, results), repr(nested)]
 
     assert [text for text in texts if not text.isascii() or "R2" not in text] == []
