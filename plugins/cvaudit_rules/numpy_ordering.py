@@ -16,9 +16,10 @@ def unapplied(influences: frozenset[trace.Influence]) -> Data | None:
 
 def follow_draw(op: Operation, first: Any, data: Data) -> bool:
     target = first if op.name == "shuffle" else op.result
-    if data.rows is not None and axis_of(op) != data.axis:
+    is_whole = trace.shape_of(target) == trace.shape_of(first)
+    if data.rows is not None and axis_of(op) != data.axis and is_whole:
         return op.give(trace.within_rows(data), target)
-    if data.rows is None or op.memo is None or data.axis:
+    if data.rows is None or op.memo is None or data.axis or axis_of(op):
         return op.give(unapplied(data.influences), target)
     if np.ndim(op.memo) != 1:
         return True
