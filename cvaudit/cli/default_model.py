@@ -1,5 +1,6 @@
 """A standard model for a mixed table, for when the user names none."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,7 +43,9 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
 
     if texts or len(X) < max(_FEWEST_ROWS_FOR_TREES, X.shape[1]):
         filling = [SimpleImputer(keep_empty_features=True), StandardScaler()]
-        encoder = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES)
+        # A limit that no training set can reach would only keep the encoder from being swept.
+        most = _MOST_CATEGORIES if len(X) > _MOST_CATEGORIES else None
+        encoder = OneHotEncoder(handle_unknown="ignore", max_categories=most)
         words = TfidfVectorizer(sublinear_tf=True, max_features=_MOST_WORDS)
         branches = [
             ("numbers", make_pipeline(as_numbers, *filling), numbers),
@@ -98,9 +101,11 @@ def _selector(
 
 
 def _is_free_text(column: pd.Series) -> bool:
-    examples = column.dropna().head(500).astype(str)
-    is_varied = examples.nunique() > len(examples) / 2
-    return is_varied and examples.str.count(r"\w\w+").mean() >= _WORDS_IN_FREE_TEXT
+    examples = list(map(str, column.dropna().head(500).tolist()))
+    if len(set(examples)) <= len(examples) / 2:
+        return False
+    words = sum(len(re.findall(r"\w\w+", text)) for text in examples)
+    return words >= _WORDS_IN_FREE_TEXT * len(examples)
 
 
 # The engine counts on these three not to write into their input.
@@ -113,7 +118,8 @@ def _finite_numbers(columns: pd.DataFrame) -> Array:
 
 
 def _text(columns: pd.DataFrame | pd.Series) -> Array:
-    return columns.astype("string").to_numpy(dtype=object, na_value="")
+    values = columns.to_numpy(dtype=object)
+    return np.asarray(np.frompyfunc(str, 1, 1)(np.where(pd.isna(values), "", values)))
 
 
 def _calendar(columns: pd.DataFrame) -> Array:

@@ -131,3 +131,11 @@ def test_a_large_table_is_prepared_in_blocks_with_the_same_scores(rng, monkeypat
 
     assert isinstance(model["prepare"], BlockwiseTransformer)
     assert [fold.score for fold in folds] == pytest.approx(plain, abs=1e-12)
+
+
+def test_text_in_any_script_is_taken_for_free_text():
+    X = pd.DataFrame({"отзыв": [f"посылка пришла вовремя спасибо номер{n}" for n in range(50)]})
+
+    assert [name for name, *_ in default_model(X, classify=True)["prepare"].transformers] == [
+        "text0"
+    ]
