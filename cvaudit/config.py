@@ -35,6 +35,7 @@ class Config:
     disable: tuple[str, ...] = ()
     confidence: float = 0.95
     measure: bool = True
+    measure_seconds: int | None = None
     ledger: str | None = field(default=None, repr=False)  # A URL may hold a password.
     max_models: int | None = None
     record_tests: bool = False
@@ -200,6 +201,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "disable": _checks,
     "confidence": _level,
     "measure": _switch,
+    "measure_seconds": _count,
     "ledger": _text,
     "max_models": _count,
     "record_tests": _switch,

@@ -1,5 +1,7 @@
 """The exceptions and warnings that cvaudit raises."""
 
+from typing import Any
+
 
 class CvauditError(Exception):
     """The base of every error that cvaudit raises on purpose."""
@@ -39,3 +41,11 @@ class ReuseError(CvauditError):
 
 class ReuseWarning(CvauditWarning):
     """More different models were scored on a test set than its budget allows."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C while effects were being measured. `report` has the findings without them."""
+
+    def __init__(self, report: Any) -> None:
+        super().__init__()
+        self.report = report

@@ -19,10 +19,10 @@ from cvaudit.engine.loops import run_nested
 from cvaudit.engine.notes import remarks_of, warnings_of
 from cvaudit.engine.procedure import prepare
 from cvaudit.engine.request import Request
-from cvaudit.errors import FitError, InputError
+from cvaudit.errors import FitError, InputError, Interrupted
 from cvaudit.measure.audits import Audited, measure_audit
 from cvaudit.measure.claim import read_claim
-from cvaudit.measure.harm import unmeasured
+from cvaudit.measure.harm import all_unmeasured
 from cvaudit.records import Location
 from cvaudit.report import Report
 from cvaudit.tables.limits import check_dense
@@ -111,11 +111,10 @@ def _report(request: Request, setting: Setting) -> Report:
         notes.append(f"The other metrics could not be computed ({cause_of(error)}).")
 
     findings, measurement = audited.examination.findings, None
+    is_interrupted = False
     if written is None:
         reason = "the analysis as written could not be scored"
-        findings = [
-            each if each.severity == "info" else unmeasured(each, reason) for each in findings
-        ]
+        findings = all_unmeasured(findings, reason)
         notes += [] if claimed is None else [f"The claim was not examined: {reason}."]
     else:
         as_written = Audited(
@@ -126,10 +125,18 @@ def _report(request: Request, setting: Setting) -> Report:
             run_seconds=one_run,
             other_runs=[run],
         )
-        findings, measured = measure_audit(
-            as_written, claimed=claimed, effects=setting.config.measure
-        )
-        measurement = measured if setting.config.measure or claimed is not None else None
+        config = setting.config
+        try:
+            findings, measured = measure_audit(
+                as_written, claimed=claimed, effects=config.measure, seconds=config.measure_seconds
+            )
+            measurement = measured if config.measure or claimed is not None else None
+        except KeyboardInterrupt:
+            if setting.test:
+                # Its checks are still to come, so there is no verdict to give.
+                raise
+            findings, is_interrupted = all_unmeasured(findings, "measuring was interrupted"), True
+            notes.append("Measuring was interrupted, so whatever it would add is left out.")
 
     notes += [*warnings_of(run), *remarks_of(procedure), *advice(procedure)]
     report = Report(
@@ -147,10 +154,12 @@ def _report(request: Request, setting: Setting) -> Report:
         blind_spots=blind_spots(procedure),
         reproduction=summaries.reproduction(procedure, setting.threshold, setting.thorough),
         scorecard=scorecard,
-        diagnostics=diagnose(run) if setting.thorough else None,
+        diagnostics=diagnose(run) if setting.thorough and not is_interrupted else None,
         measurement=measurement,
         evaluations={validations[-1].estimate: summaries.evaluation_of(run)},
     )
+    if is_interrupted:
+        raise Interrupted(settled(report, setting.config, setting.place))
     if setting.test and separation:
         return with_test_score(report, setting.test, separation, run)
     return report

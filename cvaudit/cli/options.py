@@ -10,6 +10,7 @@ from cvaudit import config
 from cvaudit.cli.output import Outputs
 from cvaudit.cli.shared import settings_in, shared_flags
 from cvaudit.cli.status import EXIT_STATUS, ending_in_order, exit_on_error
+from cvaudit.errors import Interrupted
 
 _FILE = click.Path(path_type=Path)
 _EPILOG = """\b
@@ -76,6 +77,10 @@ def check(table: Path, exit_zero: bool, **flags: Any) -> None:
         outputs.load_formats()
         from cvaudit.cli.checking import check_table
 
-        report, remarks = check_table(table, configured, flags)
+        try:
+            report, remarks = check_table(table, configured, flags)
+        except Interrupted as interrupted:
+            outputs.deliver(interrupted.report, to=sys.stdout)
+            raise
         outputs.deliver(report, to=sys.stdout, remarks=remarks)
     sys.exit(0 if exit_zero else EXIT_STATUS[report.verdict])

@@ -9,10 +9,11 @@ import click
 from cvaudit.cli.output import Outputs, standard_error_kept
 from cvaudit.cli.shared import settings_in, shared_flags
 from cvaudit.cli.status import EXIT_STATUS, INTERRUPTED, USER_CODE_CRASHED, exit_on_error
+from cvaudit.errors import Interrupted
 
 _EPILOG = """\b
 Options come before the program; everything after it is the program's own.
-Exit status: 0 passed, 1 findings, 2 bad input, 3 the program crashed, 4 inconclusive."""
+Exit status: 0 passed, 1 findings, 2 bad input, 3 the program failed, 4 inconclusive."""
 
 
 @click.command(
@@ -32,13 +33,17 @@ def run(
 
         options = RunOptions.configured(**settings_in(flags))
         outputs = Outputs.from_flags(flags, inputs=[None if as_module else program])
-        with standard_error_kept():
-            report = run_file(program, list(args), options, as_module=as_module)
+        try:
+            with standard_error_kept():
+                report = run_file(program, list(args), options, as_module=as_module)
+        except Interrupted as interrupted:
+            outputs.deliver(interrupted.report, to=sys.stderr)
+            raise
         outputs.deliver(report, to=sys.stderr)
     # One pass finalises what the program left. Python would make several more as it exits.
     gc.collect()
     gc.freeze()
     assert report.run is not None
     if report.run.ending != "finished":
-        sys.exit(USER_CODE_CRASHED if report.run.ending == "crashed" else INTERRUPTED)
+        sys.exit(INTERRUPTED if report.run.ending == "interrupted" else USER_CODE_CRASHED)
     sys.exit(0 if exit_zero else EXIT_STATUS[report.verdict])

@@ -26,4 +26,7 @@ class Budget:
     def require(self, expected_seconds: float) -> None:
         """Raise NotApplicable, with a clause for a message, unless there is so much time left."""
         if expected_seconds >= self.left:
-            raise NotApplicable(f"it would overrun the time budget of {self.seconds:.3g} s")
+            raise NotApplicable(
+                f"it would overrun the time budget of {round(self.seconds, 1):g} s (raise "
+                "`measure_seconds` under [tool.cvaudit] in pyproject.toml)"
+            )

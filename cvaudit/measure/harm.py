@@ -57,6 +57,10 @@ def unmeasured(finding: Finding, reason: str) -> Finding:
     return replace(finding, message=message, effect=None)
 
 
+def all_unmeasured(findings: Iterable[Finding], reason: str) -> list[Finding]:
+    return [each if each.severity == "info" else unmeasured(each, reason) for each in findings]
+
+
 def with_caveats(effect: Effect, caveats: Iterable[str]) -> Effect:
     return replace(effect, statement=_joined(effect.statement, *caveats))
 

@@ -7,6 +7,8 @@ from cvaudit.records.estimate import Estimate
 from cvaudit.records.finding import Location
 from cvaudit.records.flow import Standing
 
+RunEnding = Literal["finished", "exited", "crashed", "interrupted"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class FollowedScore:
@@ -42,7 +44,7 @@ class RunSummary:
     """A traced program, how it ended, and the scores that were followed, in their order."""
 
     program: str
-    ending: Literal["finished", "crashed", "interrupted"]
+    ending: RunEnding
     seconds: float
     scores: tuple[FollowedScore, ...]
 

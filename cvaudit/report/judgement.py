@@ -19,6 +19,7 @@ _NO_WIN = {
     "worse": "the model does worse than the baseline",
 }
 _CUT_SHORT = {
+    "exited": "The program exited with an error, so only what it did until then was checked.",
     "crashed": "The program crashed, so only what it did until then was checked.",
     "interrupted": "The program was interrupted, so only what it did until then was checked.",
 }

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from cvaudit.bounds import without_guarantee
-from cvaudit.errors import LedgerError
+from cvaudit.errors import Interrupted, LedgerError
+from cvaudit.measure.harm import all_unmeasured
 from cvaudit.records import Finding, History
-from cvaudit.records.run import RunSummary
+from cvaudit.records.run import RunEnding, RunSummary
 from cvaudit.report import Report
 from cvaudit.rewrite import Unit
 from cvaudit.runner.advice import without_flags
@@ -37,7 +38,7 @@ class Program:
     """`units` are the code that ran. Without them, waivers are read from the findings' files."""
 
     name: str
-    ending: Literal["finished", "crashed", "interrupted"] = "finished"
+    ending: RunEnding = "finished"
     seconds: float = 0.0
     units: tuple[Unit, ...] = ()
     waivers_used: Tally | None = None
@@ -67,13 +68,18 @@ def conclude(
     )
     if verdict == "passed" and (not is_seen or program.ending != "finished"):
         verdict = "inconclusive"
-    measurement = None
+    measurement, is_interrupted = None, False
     has_leaks = any(each.severity != "info" for each in findings)
     if tape is not None and options.measure and has_leaks and program.ending != "interrupted":
-        from cvaudit.runner.measuring import measure_run
+        try:
+            from cvaudit.runner.measuring import measure_run
 
-        findings, measurement = measure_run(findings, found, entries, tape, program.seconds)
-    return Report(
+            findings, measurement = measure_run(
+                findings, found, entries, tape, program.seconds, options.config.measure_seconds
+            )
+        except KeyboardInterrupt:
+            findings, is_interrupted = all_unmeasured(findings, "measuring was interrupted"), True
+    report = Report(
         verdict=verdict,
         # The marks hold on to the user's table, which a report must not.
         findings=[replace(each, marks=None) for each in findings],
@@ -90,6 +96,9 @@ def conclude(
             scores=tuple(entry.followed() for entry in entries),
         ),
     )
+    if is_interrupted:
+        raise Interrupted(report)
+    return report
 
 
 def _looks(

@@ -14,6 +14,7 @@ from cvaudit.runner.options import RunOptions
 from cvaudit.runner.watcher import PatientWatcher
 
 if TYPE_CHECKING:
+    from cvaudit.records.run import RunEnding
     from cvaudit.report import Report
 
 
@@ -96,11 +97,15 @@ def traced(
         # Reports, the ledger and relative paths belong to where the user stands.
         os.chdir(folder)
     seconds = time.perf_counter() - began
-    ending: Literal["finished", "crashed", "interrupted"]
-    ending = "interrupted" if ended.interrupted else "crashed" if ended.crashed else "finished"
     with without_collection():
         from cvaudit.runner.conclusion import Program, conclude
 
         watcher.release()
-        program = Program(name, ending, seconds, tuple(watcher.units), used)
+        program = Program(name, _ending(ended), seconds, tuple(watcher.units), used)
         return conclude(watcher.tracer, program, options, watcher.tape)
+
+
+def _ending(ended: rewrite.Ending) -> RunEnding:
+    if ended.crashed:
+        return "exited" if isinstance(ended.error, SystemExit) else "crashed"
+    return "interrupted" if ended.interrupted else "finished"

@@ -35,13 +35,19 @@ _MAIN_METRICS = (
 
 
 def measure_run(
-    findings: Sequence[Finding], found: Findings, entries: list[Entry], tape: Tape, seconds: float
+    findings: Sequence[Finding],
+    found: Findings,
+    entries: list[Entry],
+    tape: Tape,
+    seconds: float,
+    allowed: float | None,
 ) -> tuple[list[Finding], Measurement]:
     """Give the findings with their effects, ranked by harm, and the score with all repaired.
 
-    `seconds` is how long the program took, which sets the time budget.
+    `seconds` is how long the program took, which sets the time budget unless one is `allowed`.
     """
-    budget, graph = Budget.after(seconds), Graph(tape, found.board.sets.sources.resolve)
+    budget = Budget(allowed) if allowed else Budget.after(seconds)
+    graph = Graph(tape, found.board.sets.sources.resolve)
     leaks = [each for each in findings if each.severity != "info"]
     with Worker(graph, budget) as worker:
         workshop = _Workshop(found, entries, worker)

@@ -84,7 +84,7 @@ def reading_of(score: Score, rows: Array, n_train: int) -> Reading | None:
     is_named = score.metric in FACTS or (bool(score.metric) and bool(score.values))
     if is_named and score.values:
         metric = metric_named(score.metric, score.options)
-        is_signed = "sign" in score.options or not metric.negated
+        is_signed = score.options.get("sign", 1) < 0 or not metric.negated
         value = score.values[0] if is_signed else -score.values[0]
         own = _rescored(score.metric, score, rows, n_train, score.options)
         if own is None or not math.isclose(own.score, value, rel_tol=1e-4, abs_tol=1e-9):

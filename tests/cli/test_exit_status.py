@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from click.testing import CliRunner
 
 from cvaudit import hookimpl
+from cvaudit.cli import main
 from cvaudit.registry import plugins
 
 LOGISTIC = "--model my_models.py:logistic"
@@ -131,3 +134,25 @@ def test_a_terminal_without_unicode_still_gets_the_report():
 
     assert (run.returncode, run.stdout[:6]) == (0, b"PASSED")
     assert b"R2 is 0.8" in run.stdout
+
+
+def test_a_program_that_exits_with_an_error_has_not_crashed():
+    Path("usage.py").write_text("import argparse\nargparse.ArgumentParser().error('no data')")
+
+    result = CliRunner().invoke(main, ["run", "usage.py"])
+
+    assert result.exit_code == 3
+    assert "exited with an error" in result.stderr
+    assert "crashed" not in result.stderr
+
+
+def test_ctrl_c_while_measuring_a_table_gives_the_report_and_exits_130(check, table, monkeypatch):
+    monkeypatch.setattr(
+        "cvaudit.auditor.conduct.measure_audit", Mock(side_effect=KeyboardInterrupt)
+    )
+
+    result = check(table.assign(told=table.y), "--cv 2")
+
+    assert result.exit_code == 130
+    assert "target-proxy" in result.stdout
+    assert "measuring was interrupted" in " ".join(result.stdout.split())

@@ -102,8 +102,9 @@ def ctrl_c(pid):
 def test_ctrl_c_ends_fitting_and_measuring(model, n_jobs):
     status, _ = finish(f"--model faulty_models.py:{model} --n-jobs {n_jobs}", then=ctrl_c)
 
+    page = Path("out/report.html").read_text(encoding="utf-8")
     assert status == 130
-    assert Path("out/report.html").read_text() == "old"
+    assert "Measuring was interrupted" in page if model == "StallsWithoutAge" else page == "old"
 
 
 def test_terminating_the_command_alone_stops_its_workers():

@@ -46,12 +46,15 @@ class Scripts:
     def __init__(self, folder):
         self.folder = folder
 
-    def audited(self, text, **options):
-        """Give the report on a script, and the `score` that it computed."""
+    def written(self, text):
         path = self.folder / "script.py"
         saving = "\nopen('score.txt', 'w').write(repr(float(score)))\n"
         path.write_text(PRELUDE + textwrap.dedent(text) + saving)
-        report = cvaudit.run(path, **options)
+        return path
+
+    def audited(self, text, **options):
+        """Give the report on a script, and the `score` that it computed."""
+        report = cvaudit.run(self.written(text), **options)
         assert report.run.ending == "finished"
         return report, float((self.folder / "score.txt").read_text())
 

@@ -157,3 +157,12 @@ def test_an_adaptive_search_may_owe_all_its_gain_to_luck(quick):
 
     assert finding.effect.high > score - 0.5 > 0
     assert "may be worse still" in finding.effect.statement
+
+
+def test_a_scorer_that_is_called_by_hand_does_not_negate_its_loss_twice(quick):
+    report, score = quick.audited(
+        "model = Ridge().fit(df[COLUMNS][:100], df.y[:100])\n"
+        "score = make_scorer(mean_squared_error)(model, df[COLUMNS][100:], df.y[100:])"
+    )
+
+    assert report.estimate.value == pytest.approx(-score)

@@ -1,5 +1,6 @@
 """Measuring leaves no mark, and gives no effect that it cannot stand behind."""
 
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
+from click.testing import CliRunner
 
-from cvaudit.measure import budget
+from cvaudit.cli import main
 from cvaudit.replay import operands, recorder
 from cvaudit.runner.measuring_scores import is_within_noise
 
@@ -95,23 +97,27 @@ def test_a_replay_that_misses_the_reported_score_gives_no_effect(scripts):
     assert "not the reported" in finding.message
 
 
-def test_the_worker_is_killed_at_the_budget(scripts, workers, monkeypatch):
-    monkeypatch.setattr(budget.Budget, "after", classmethod(lambda cls, _: cls(2.0)))
+def test_the_worker_is_killed_at_the_budget(scripts, workers):
+    Path("pyproject.toml").write_text("[tool.cvaudit]\nmeasure_seconds = 2")
 
     finding, _ = scripts.leak(TWO_FACED.format("time.sleep(600)"), "preprocessing")
 
-    assert "time budget of 2 s" in finding.message
+    assert "time budget of 2 s (raise `measure_seconds`" in finding.message
     assert_all_gone(workers)
 
 
-def test_the_worker_is_killed_on_ctrl_c(scripts, workers, request):
+def test_ctrl_c_kills_the_worker_and_still_gives_the_report(scripts, workers, request):
     # A shell starts its background jobs with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
 
-    with pytest.raises(KeyboardInterrupt):
-        scripts.audited(TWO_FACED.format("os.kill(HOME, 2); time.sleep(600)"))
+    path = scripts.written(TWO_FACED.format("os.kill(HOME, 2); time.sleep(600)"))
 
+    result = CliRunner().invoke(main, ["run", "--json", "report.json", str(path)])
+
+    [finding] = json.loads(Path("report.json").read_text())["findings"]
+    assert (result.exit_code, finding["kind"], finding["effect"]) == (130, "preprocessing", None)
+    assert finding["message"].endswith("measuring was interrupted.")
     assert_all_gone(workers)
 
 
