@@ -13,7 +13,8 @@ BLOCK_CELLS = 500_000
 class BlockwiseTransformer(ColumnTransformer):  # type: ignore[misc]
     """Runs each branch on a few columns at a time, and appends the result to one dense table.
 
-    The branches must treat each column by itself, and select theirs by position.
+    The branches must treat each column by itself, and select theirs by position. Each gives at
+    least one column for one. Those that give more should come first, while there is little to move.
     """
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
@@ -29,16 +30,19 @@ class BlockwiseTransformer(ColumnTransformer):  # type: ignore[misc]
         return self._run_blocks(X, "transform")
 
     def _run_blocks(self, X: pd.DataFrame, method: str) -> pd.DataFrame:
-        # With a row for each column, growing leaves what is there in place.
-        columns, end = np.empty((X.shape[1], len(X))), 0
+        columns, end = np.empty((0, len(X))), 0
+        to_come = sum(len(positions) for _, positions in self.blocks_)
         for step, positions in self.blocks_:
             block = X.iloc[:, positions]
             # scikit-learn would go through the names several times.
             block.columns = pd.RangeIndex(len(positions))
             part: Any = getattr(step, method)(block)
-            start, end = end, end + part.shape[1]
-            if end > len(columns):
-                columns.resize((end, len(X)), refcheck=False)
+            start, end, to_come = end, end + part.shape[1], to_come - len(positions)
+            if end + to_come > len(columns):
+                done = columns[:start].copy()
+                del columns
+                columns = np.empty((end + to_come, len(X)))
+                columns[:start] = done
             columns[start:end] = (part if isinstance(part, np.ndarray) else part.toarray()).T
         # Boosted trees set the categories apart: in a frame by a view, in an array by a copy.
-        return pd.DataFrame(columns[:end].T, copy=False)
+        return pd.DataFrame(columns.T, copy=False)

@@ -48,9 +48,9 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
         encoder = OneHotEncoder(handle_unknown="ignore", max_categories=most)
         words = TfidfVectorizer(sublinear_tf=True, max_features=_MOST_WORDS)
         branches = [
-            ("numbers", make_pipeline(as_numbers, *filling), numbers),
-            ("dates", make_pipeline(calendar, *filling), dates),
             ("categories", make_pipeline(as_text, encoder), categories),
+            ("dates", make_pipeline(calendar, *filling), dates),
+            ("numbers", make_pipeline(as_numbers, *filling), numbers),
             *((f"text{n}", make_pipeline(as_text, words), name) for n, name in enumerate(texts)),
         ]
         model = LogisticRegression(max_iter=1000) if classify else Ridge()
@@ -63,8 +63,8 @@ def default_model(X: pd.DataFrame, *, classify: bool) -> Pipeline:
         )
         branches = [
             ("categories", make_pipeline(as_text, encoder), categories),
-            ("numbers", as_numbers, numbers),
             ("dates", calendar, dates),
+            ("numbers", as_numbers, numbers),
         ]
         boosting = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
         # Early stopping would hold out random rows, blind to groups and time.

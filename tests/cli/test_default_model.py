@@ -113,7 +113,7 @@ def test_a_wide_table_keeps_its_kinds_of_column_and_is_not_written_into(rng, row
     prepare = default_model(X, classify=False)["prepare"].fit(X)
 
     assert numbers.iloc[0, 0] == np.inf
-    assert list(X.columns[prepare.transformers[rows > 50][2]]) == list(numbers.columns)
+    assert list(X.columns[prepare.transformers[1][2]]) == list(numbers.columns)
 
 
 @pytest.mark.parametrize("shape", [(60, 450), (900, 12)], ids=["wide", "long"])
