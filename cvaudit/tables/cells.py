@@ -24,6 +24,8 @@ MISSING = frozenset(
 # Missing only among numbers or dates. Among words, each may be a category.
 NO_VALUE = MISSING.union(
     {"None", "none", "Null", "na", "N/a", "n.a.", "NAN", "NaT", "?", ".", "..", "-", "--", r"\N"},
+    {"k.A.", "k. A.", "n.v.", "n.d.", "N.D.", "n/d", "N/D", "s/d", "n.b.", "n.v.t."},
+    {"missing", "Missing", "MISSING", "unknown", "Unknown", "UNKNOWN"},
     {"\N{EN DASH}", "\N{EM DASH}"},
     {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"},
 )

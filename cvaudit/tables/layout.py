@@ -124,12 +124,17 @@ def rows_of(texts: Sequence[str], columns: Sequence[Column]) -> Array:
     return np.flatnonzero(found)
 
 
-def refuse_totals(table: pd.DataFrame, source: str) -> None:
-    """Refuse a last row that adds up the others, which would be scored as an observation."""
+def totals_label(columns: Sequence[Column]) -> str | None:
+    """Give the cell of the last row that says "Total", if there is one."""
+    last = (cells[-1].as_py() or "" for cells in columns if not isinstance(cells, np.ndarray))
+    return next(filter(_TOTAL.fullmatch, map(str.strip, last)), None)
+
+
+def summed_column(table: pd.DataFrame, *, is_labelled: bool) -> str | None:
+    """Name a column whose last row adds up the others, beyond what chance would explain."""
     if len(table) < 3:
-        return
+        return None
     last = table.iloc[-1].dropna()
-    labels = [cell for cell in last if isinstance(cell, str) and _TOTAL.fullmatch(cell)]
     sums = []
     for name, cell in last.items():
         if isinstance(cell, str) or (column := table[name]).dtype.kind not in "iuf":
@@ -138,11 +143,8 @@ def refuse_totals(table: pd.DataFrame, source: str) -> None:
         above = above[np.isfinite(above) & (above != 0)]
         if len(above) > 1 and cell != 0 and np.isclose(above.sum(), cell, rtol=1e-4, atol=0):
             sums.append(str(name))
-        elif not labels:
-            return
+        elif not is_labelled:
+            return None
     # One match can be chance; a label, a second match or a long column rules that out.
-    if sums and (labels or (len(sums) > 1 and len(table) > 5) or len(table) > 20):
-        raise InputError(
-            f"The last row of {source} is a row of totals: in column {sums[0]!r}, "
-            f"{table[sums[0]].iloc[-1]} is the sum of the rows above. Delete that row."
-        )
+    is_sure = is_labelled or (len(sums) > 1 and len(table) > 5) or len(table) > 20
+    return sums[0] if sums and is_sure else None

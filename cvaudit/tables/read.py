@@ -14,7 +14,7 @@ from cvaudit.errors import CvauditWarning, InputError
 from cvaudit.tables.cells import MISSING, Cells, Column, release_memory, spread, trimmed, without
 from cvaudit.tables.dates import DateOrderError, parse_dates
 from cvaudit.tables.days import DateOrder
-from cvaudit.tables.layout import name_columns, refuse_extra_headers, refuse_totals
+from cvaudit.tables.layout import name_columns, refuse_extra_headers, summed_column, totals_label
 from cvaudit.tables.limits import check_bytes
 from cvaudit.tables.numerals import convert_numbers
 from cvaudit.tables.times import moved_to_utc
@@ -148,9 +148,25 @@ def _load(path: Path, decimal: str | None, encoding: str | None, sheet: str | No
         header, local, (columns, shown) = file.header, file.local, file.read()
     _require_rows(len(columns[0]) if columns else 0, path)
     refuse_extra_headers(header, columns, path.name)
-    convert_numbers(header, columns, decimal=decimal, shown=shown, point_is_usual=not local)
-    table = name_columns(_as_frame(columns), header, path.name)
-    refuse_totals(table, path.name)
+
+    def as_table(columns: list[Column]) -> pd.DataFrame:
+        convert_numbers(header, columns, decimal=decimal, shown=shown, point_is_usual=not local)
+        return name_columns(_as_frame(columns), header, path.name)
+
+    if label := totals_label(columns):
+        # The label may stand among numbers or dates, so the rest is read anew without it.
+        with warnings.catch_warnings(action="ignore", category=CvauditWarning):
+            summed = summed_column(as_table(list(columns)), is_labelled=True)
+        if summed:
+            message = f"The last row of {path.name}, {label!r}, adds up the others: left out."
+            warnings.warn(message, CvauditWarning, stacklevel=3)
+            return as_table([cells[:-1] for cells in columns])
+    table = as_table(columns)
+    if summed := summed_column(table, is_labelled=False):
+        raise InputError(
+            f"The last row of {path.name} looks like a row of totals: in column {summed!r}, "
+            f"{table[summed].iloc[-1]} is the sum of the rows above. Delete that row."
+        )
     return table
 
 

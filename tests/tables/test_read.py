@@ -289,13 +289,31 @@ MANY_ROWS = "a,b,c\n" + "1,x,2\n" * 200
         (MANY_ROWS + '1,x,"cut sh', "line 202 .* quote"),
         ("a,b\n-,-\n1.5,2.5\n3.5,4.5\n", "'-' in the numeric column 'a'"),
         ("a,b\n" + "1.5,2.5\n" * 200 + "a,b\n", "repeats its header at row 201"),
-        ("a,b\nx,2\ny,4\nTotal,6\n", "row of totals"),
+        ("a,b\n" + "x,2\n" * 30 + ",60\n", "row of totals"),
     ],
     ids=lambda value: ascii(value)[-24:],
 )
 def test_a_file_that_is_not_one_table_is_refused_with_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("first", [["x", "y"], [7, 9], ["2020-01-31", "2020-02-01"]])
+def test_a_labelled_row_of_totals_is_left_out(read, first):
+    clean = "a,b,c\n{},2.5,1\n{},4.5,3\n".format(*first)
+
+    with pytest.warns(CvauditWarning, match="'Total', adds up the others") as caught:
+        table = read(clean + "Total,7.0,\n")
+
+    assert len(caught) == 1
+    assert table.to_dict("list") == read(clean).to_dict("list")
+
+
+def test_a_word_for_no_value_is_missing_among_numbers_only(read):
+    table = read("a;b\n1,5;x\nk.A.;unknown\nunknown;k.A.\n2,5;y\n")
+
+    assert table["a"].isna().tolist() == [False, True, True, False]
+    assert table["b"].tolist() == ["x", "unknown", "k.A.", "y"]
 
 
 def test_a_last_row_that_only_resembles_totals_is_kept(read):
