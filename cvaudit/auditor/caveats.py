@@ -5,12 +5,14 @@ import numpy as np
 from cvaudit.engine.anatomy import is_fitted, parts
 from cvaudit.engine.notes import prefitted_caution
 from cvaudit.engine.procedure import Procedure
+from cvaudit.records import Baseline
 from cvaudit.wording import option
 
-_LOPSIDED_SHARE = 0.9
+# The share of one class from which accuracy misleads: always, and where the baseline is unbeaten.
+_LOPSIDED_SHARE, _UNEVEN_SHARE = 0.9, 0.7
 
 
-def advice(procedure: Procedure) -> list[str]:
+def advice(procedure: Procedure, baseline: Baseline | None) -> list[str]:
     data, notes = procedure.data, []
     came_fitted = any(is_fitted(part.estimator) for part in parts(procedure.request.estimator))
     if came_fitted and not prefitted_caution(procedure):
@@ -20,12 +22,21 @@ def advice(procedure: Procedure) -> list[str]:
         )
     if data.classes is not None and procedure.scorer.metric.family == "zero-one":
         share = np.bincount(data.target).max() / len(data)
-        if share >= _LOPSIDED_SHARE:
+        is_unbeaten = baseline is not None and baseline.outcome != "better"
+        if share >= (_UNEVEN_SHARE if is_unbeaten else _LOPSIDED_SHARE):
             better = "roc_auc" if len(data.classes) == 2 else "balanced_accuracy"
             notes.append(
                 f"One class has {share:.0%} of the rows, so accuracy says little about the rest. "
                 f"Consider {option('scoring', better)}."
             )
+    is_named_pair = (
+        data.classes is not None and len(data.classes) == 2 and data.labels.dtype.kind in "OU"
+    )
+    if is_named_pair and procedure.request.pos_label is None and data.target.mean() > 0.5:
+        notes.append(
+            f"The positive class is {data.class_label(1)!r}, although it is the commoner. For "
+            f"the other, pass {option('pos_label', data.class_label(0))}."
+        )
     return notes
 
 

@@ -138,14 +138,15 @@ def _report(request: Request, setting: Setting) -> Report:
             findings, is_interrupted = all_unmeasured(findings, "measuring was interrupted"), True
             notes.append("Measuring was interrupted, so whatever it would add is left out.")
 
-    notes += [*warnings_of(run), *remarks_of(procedure), *advice(procedure)]
+    baseline = None if rival is None else summaries.baseline_summary(run, rival)
+    notes += [*warnings_of(run), *remarks_of(procedure), *advice(procedure, baseline)]
     report = Report(
         verdict="inconclusive",
         # The marks hold on to the user's table, which a report must not.
         findings=[replace(finding, marks=None) for finding in findings],
         checks=audited.examination.checks,
         validations=tuple(validations),
-        baseline=None if rival is None else summaries.baseline_summary(run, rival),
+        baseline=baseline,
         search=summaries.search_summary(
             run, {rule: headline.estimate(run, rule) for rule in run.rules()}
         ),

@@ -7,8 +7,9 @@ import numpy as np
 
 from cvaudit.bounds.design import Design
 from cvaudit.bounds.formulas import halved_t, nadeau_bengio, proportion
+from cvaudit.bounds.resampling import unit_means
 from cvaudit.bounds.statements import Bound
-from cvaudit.records import HeldOut, Metric
+from cvaudit.records import Array, HeldOut, Metric
 
 
 def many_splits_bound(held_out: Sequence[HeldOut], metric: Metric, design: Design) -> Bound:
@@ -23,20 +24,35 @@ def many_splits_bound(held_out: Sequence[HeldOut], metric: Metric, design: Desig
     if by_row is not None and by_fold.caveat:
         # Folds that tie give no width at all, and the rows show at least some of it.
         return replace(by_row, caveat=by_fold.caveat)
+    if by_row is not None and design.stratified and design.groups is not None:
+        # Stratifying makes the folds alike, and so hides how much the class mix varies by group.
+        return by_fold.covering(_pooled_groups(held_out, design))
     return by_fold
 
 
 def _pooled_rows(held_out: Sequence[HeldOut], metric: Metric, design: Design) -> Bound | None:
-    row_scores = [split.row_scores for split in held_out if split.row_scores is not None]
-    if len(row_scores) < len(held_out):
+    if any(split.row_scores is None for split in held_out):
         return None
-    # Scoring a row again adds no new row, so repeats are averaged.
-    positions = np.concatenate([split.rows for split in held_out])
-    times_scored = np.bincount(positions)
-    rows = np.flatnonzero(times_scored)
-    values = np.bincount(positions, np.concatenate(row_scores))[rows] / times_scored[rows]
-    weights = design.of(rows).row_weights(len(rows))
+    values, scored = _row_means(held_out, design)
+    weights = scored.row_weights(len(values))
     if metric.family != "zero-one":
         return halved_t(values, weights, design.risk)
     bound = proportion(values, weights, design.risk, worth=0.5)
     return replace(bound, method="Clopper-Pearson on half the rows")
+
+
+def _pooled_groups(held_out: Sequence[HeldOut], design: Design) -> Bound:
+    values, scored = _row_means(held_out, design)
+    assert scored.groups is not None
+    means, totals = unit_means(values, scored.row_weights(len(values)), scored.groups)
+    return halved_t(means, totals, design.risk)
+
+
+def _row_means(held_out: Sequence[HeldOut], design: Design) -> tuple[Array, Design]:
+    """Give each scored row's score, and the design of those rows."""
+    # Scoring a row again adds no new row, so repeats are averaged.
+    positions = np.concatenate([split.rows for split in held_out])
+    scores = np.concatenate([np.asarray(split.row_scores) for split in held_out])
+    times_scored = np.bincount(positions)
+    rows = np.flatnonzero(times_scored)
+    return np.bincount(positions, scores)[rows] / times_scored[rows], design.of(rows)

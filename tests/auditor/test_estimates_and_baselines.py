@@ -134,3 +134,26 @@ def test_in_a_panel_each_entity_is_forecast_from_its_own_past(rng, weekly, lag):
 
     expected = scores_of_forecast(report, pd.DatetimeIndex(X["date"]), y, forecast)
     assert baseline_scores(report) == pytest.approx(expected)
+
+
+def test_stratified_folds_of_groups_do_not_hide_how_the_class_mix_varies():
+    rng, covered = np.random.default_rng(0), 0
+    groups = np.repeat(np.arange(100), 4)
+    for _ in range(20):
+        y = (rng.random(100) < 0.75)[groups]
+        estimate = nested_cv(DummyClassifier(), None, groups[:, None], y, groups=groups).estimate
+        covered += estimate.low <= 0.75 <= estimate.high
+
+    assert covered >= 18
+
+
+@pytest.mark.parametrize("model", [DummyClassifier(), GaussianNB()], ids=["unbeaten", "beaten"])
+def test_accuracy_on_uneven_classes_gets_advice_where_the_baseline_is_unbeaten(model):
+    rng = np.random.default_rng(0)
+    is_event = rng.random(400) < 0.2
+    X, y = rng.normal(size=(400, 3)) + 1.2 * is_event[:, None], np.where(is_event, "ja", "nein")
+
+    notes = " ".join(audit(model, X, y, measure=False).notes)
+
+    assert ("scoring='roc_auc'" in notes) == isinstance(model, DummyClassifier)
+    assert "pos_label='ja'" in notes
