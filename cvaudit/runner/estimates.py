@@ -120,6 +120,7 @@ def _entry(
     first, entry = scores[0], Entry(validation, own, scores, layout, None, [], math.nan)
     trained = [len(each.train or ()) for each in found.board.outcomes[first]]
     if first.is_cross_validated:
+        first = metrics.as_printed(first)
         if first.fold_values is not None:
             metric = entry.metric = metrics.metric_named(first.metric, first.options)
             sign = sign_of(first)
@@ -127,6 +128,7 @@ def _entry(
             entry.held_out = [
                 metrics.of_fold(metric, sign * v, layout.positions(t.rows), n) for t, v, n in folds
             ]
+            entry.held_out = metrics.averaged_as_printed(scores[0], entry.held_out)
             entry.value = sign * first.values[0]
         return entry
     readings = [metrics.reading_of(s, layout.positions(s.rows), trained[0]) for s in scores]
@@ -135,6 +137,7 @@ def _entry(
         entry.held_out = [
             each.held_out for each in readings if each and each.metric == entry.metric
         ]
+        entry.held_out = metrics.averaged_as_printed(first, entry.held_out)
         entry.value = float(np.mean([each.score for each in entry.held_out]))
         if len(first.trials) > 1 and sum(len(t.rows) for t in first.trials) == len(first.rows):
             pooled = entry.held_out[0]

@@ -119,7 +119,7 @@ class Chosen:
         first = scores[0]
         if first.is_cross_validated:
             effect = optimism.of_folds(self._fold_scores(scores), self._ratio(), self.risk)
-            return metrics.metric_named(first.metric, first.options), effect
+            return metrics.metric_named(metrics.as_printed(first).metric, first.options), effect
         if self.what == "stopping round":
             candidates = self._rounds(self.replayed())
         elif first.metric.endswith("curve"):
@@ -141,7 +141,8 @@ class Chosen:
         sign = sign_of(self.scores[0])
         if sign < 0 and self.scores[0] in recorded:
             raise NotApplicable("the search's scorer has the wrong sign, so it chose the worst")
-        return np.asarray(sign * np.array(rows, float))
+        values = np.asarray(sign * np.array(rows, float))
+        return metrics.signed_roots(values) if scores[0].root else values
 
     def _among_scores(self, scores: list[Score]) -> tuple[Metric, Effect]:
         by_rows: dict[object, list[tuple[Score, HeldOut]]] = {}

@@ -144,7 +144,7 @@ class Replayed:
             answers = [each._replace(value=each.value[best]) for each in answers]
         if orders[0].target.is_pooled:
             orders, answers = orders[:1], [_pooled(answers)]
-        return [
+        parts = [
             held_out_of(
                 self._scores[order.target.node],
                 self.metric,
@@ -154,6 +154,7 @@ class Replayed:
             )
             for order, each in zip(orders, answers, strict=True)
         ]
+        return metrics.averaged_as_printed(self.entry.scores[0], parts)
 
     def _on_own_scale(self, answers: list[Scored]) -> list[Scored]:
         """Undo what a repair did to the labels' units, if they are scaled with the features."""
@@ -196,7 +197,8 @@ def held_out_of(score: Score, metric: Metric, answer: Scored, rows: Array, n_tra
     from sklearn import metrics as functions
 
     if score.is_cross_validated:
-        return metrics.of_fold(metric, sign_of(score) * float(answer.value), rows, n_train)
+        fold = metrics.signed_roots(answer.value) if score.root else answer.value
+        return metrics.of_fold(metric, sign_of(score) * float(fold), rows, n_train)
     name, options, value, guess = score.metric, score.options, answer.value, answer.guess
     if not (name and score.values):
         name = next(each for each in FACTS if metrics.metric_named(each, {}) == metric)

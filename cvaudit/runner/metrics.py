@@ -78,6 +78,15 @@ def signed_roots(squares: Any) -> Array:
     return roots
 
 
+def averaged_as_printed(score: Score, parts: list[HeldOut]) -> list[HeldOut]:
+    """Scale the splits' RMSEs to average the root of the mean MSE, if that is printed."""
+    values = np.array([each.score for each in parts])
+    if score.root != "mean" or not values.any():
+        return parts
+    ratio = float(np.sqrt(np.mean(values**2)) / abs(values.mean()))
+    return [replace(each, score=ratio * each.score) for each in parts]
+
+
 def reading_of(score: Score, rows: Array, n_train: int) -> Reading | None:
     """Give a single score with scikit-learn's sign, and what its rows can tell."""
     score = as_printed(score)

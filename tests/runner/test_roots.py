@@ -32,3 +32,23 @@ def test_the_root_of_the_best_candidate_puts_its_rivals_on_the_same_scale(trace)
         print(errors[np.argmin(errors)] ** 0.5)
     """)
     assert [score.metric for score in report.run.scores] == ["RMSE"] * 3
+
+
+MSES = 'cross_val_score(Ridge(), Z, df.amount, scoring="neg_mean_squared_error")'
+SEARCH = 'GridSearchCV(Ridge(), dict(alpha=[1, 90]), scoring="neg_mean_squared_error")'
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"Z = scale(X); print(np.sqrt(-{MSES}).mean())",
+        f"Z = scale(X); print(np.sqrt(-{MSES}.mean()))",
+        f"print(np.sqrt(-{SEARCH}.fit(X, df.amount).best_score_))",
+    ],
+)
+def test_splits_are_reported_and_measured_as_they_are_printed(trace, capsys, script):
+    report = trace(script, measure=True)
+    printed, [finding] = float(capsys.readouterr().out), report.findings
+    assert report.run.scores[-1].metric == "RMSE"
+    assert -finding.effect.reported == pytest.approx(printed)
+    assert -finding.effect.repaired == pytest.approx(printed, rel=0.1)
