@@ -82,7 +82,7 @@ def _scale_free(procedure: Procedure, view: View) -> frozenset[str]:
         if not routes:
             return frozenset()
         felt |= {at for branch, to in routes if not ignores_scale(branch, *rest) for at in to}
-    return frozenset(view.table.columns.delete(sorted(felt)))
+    return frozenset(view.table.columns.delete(sorted(felt)).tolist())
 
 
 def _routes(step: Any, X: Any) -> list[tuple[Any, set[int]]]:

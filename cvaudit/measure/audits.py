@@ -23,6 +23,7 @@ from cvaudit.records.measurement import Measurement, Repaired
 
 # Every audit asks about its strongest columns, so that must stay cheap.
 COLUMN_SECONDS, COLUMN_SHARE = 2.0, 0.5
+SMALL_TABLE_CELLS = 5_000_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -78,7 +79,9 @@ def measure_audit(
     strongest = claim = None
     if effects:
         findings = ranked(workshop.measured(at, each) for at, each in enumerate(findings))
-        usual = max(COLUMN_SECONDS, COLUMN_SHARE * audited.run_seconds)
+        table = audited.evidence.table
+        is_small = table is None or table.size <= SMALL_TABLE_CELLS
+        usual = max(COLUMN_SECONDS if is_small else 0, COLUMN_SHARE * audited.run_seconds)
         left = min(workshop.budget.left, seconds or usual)
         # The question is an extra, so a table that cannot be ranked goes without it.
         with suppress(NotApplicable), attempt():

@@ -83,10 +83,15 @@ def _bins(numbers: Array, n_bins: int) -> Array:
     ordered, codes = np.sort(values, axis=0), np.ones_like(values, dtype=np.int8)
     # Comparing with a few edges is several times faster than ranking.
     for edge in np.arange(1, n_bins) * n / n_bins:
-        value = ordered[math.ceil(edge)]
-        below, above = values < value, values > value
-        mean_rank = (below.sum(axis=0) + n - above.sum(axis=0) - 1) / 2
-        codes += above | (~below & (mean_rank >= edge))
+        rank = math.ceil(edge)
+        value = ordered[rank]
+        # Only ties that reach below the edge can have their mean rank there.
+        tied = np.flatnonzero(ordered[rank - 1] == value)
+        some, level = ordered[:, tied], value[tied]
+        mean_rank = ((some < level).sum(axis=0) + (some <= level).sum(axis=0) - 1) / 2
+        goes_up = np.ones(len(value), dtype=bool)
+        goes_up[tied] = mean_rank >= edge
+        codes += (values > value) | ((values == value) & goes_up)
     return np.where(missing, 0, codes).astype(int)
 
 

@@ -158,7 +158,7 @@ def _load(path: Path, decimal: str | None, encoding: str | None, sheet: str | No
         with warnings.catch_warnings(action="ignore", category=CvauditWarning):
             summed = summed_column(as_table(list(columns)), is_labelled=True)
         if summed:
-            message = f"The last row of {path.name}, {label!r}, adds up the others: left out."
+            message = f"Left out the last row of {path.name}, since {label!r} adds up the others."
             warnings.warn(message, CvauditWarning, stacklevel=3)
             return as_table([cells[:-1] for cells in columns])
     table = as_table(columns)

@@ -35,10 +35,11 @@ def view_of_frame(frame: pd.DataFrame, beside: pd.DataFrame | None = None) -> Vi
     if beside is not None:
         parts.append(beside)
     table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-    table.columns = pd.Index(_unique([str(name) for name in table.columns]))
+    names = _unique(list(map(str, table.columns.tolist())))
+    table.columns = pd.Index(names)
 
     unread = []
-    for name, dtype in zip(table.columns, table.dtypes, strict=True):
+    for name, dtype in zip(names, table.dtypes.tolist(), strict=True):
         if dtype.kind in "biufcm":
             continue
         try:
@@ -73,6 +74,8 @@ def _index_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unique(names: list[str]) -> list[str]:
+    if len(set(names)) == len(names):
+        return names
     seen: Counter[str] = Counter()
     unique = []
     for name in names:

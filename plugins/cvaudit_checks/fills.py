@@ -9,7 +9,7 @@ from scipy import special
 from cvaudit_checks.moments import Moments
 from cvaudit_checks.precision import NOISE, is_multiple, steps_of
 from cvaudit_checks.shared import Array
-from cvaudit_checks.sheets import Sheet
+from cvaudit_checks.sheets import Sheet, count_present
 
 FALSE_ALARMS = 1e-3
 FEWEST_OBSERVED = 20
@@ -86,7 +86,15 @@ def _spiked_at_median(numbers: Sheet, tries: int) -> Array:
 
 def _is_spiked(has_all_rows: bool, tries: int, values: Array) -> Array:
     ordered = np.sort(values, axis=0)
-    present, columns = (~np.isnan(ordered)).sum(axis=0), np.arange(ordered.shape[1])
+    at, columns = count_present(ordered) // 2, np.arange(ordered.shape[1])
+    before, middle, after = (ordered[(at + step) % len(ordered), columns] for step in (-1, 0, 1))
+    spiked = (before == middle) | (middle == after)
+    spiked[spiked] = _stands_out(has_all_rows, tries, ordered[:, spiked])
+    return np.asarray(spiked)
+
+
+def _stands_out(has_all_rows: bool, tries: int, ordered: Array) -> Array:
+    present, columns = count_present(ordered), np.arange(ordered.shape[1])
     middle = ordered[present // 2, columns]
     below, equal = (ordered < middle).sum(axis=0), (ordered == middle).sum(axis=0)
     distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) + 1

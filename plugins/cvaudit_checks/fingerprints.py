@@ -184,7 +184,8 @@ def rows_of(evidence: Evidence) -> Rows:
 
 
 def _lower_of_two(values: Array) -> Array:
-    return np.where(count_values(values) <= 2, np.fmin.reduce(values, axis=0), np.nan)
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    return np.where(((values > low) & (values < high)).any(axis=0), np.nan, low)
 
 
 def _recodings(columns: Columns, seen: Array) -> set[str]:

@@ -9,7 +9,7 @@ from cvaudit import Evidence
 from cvaudit_checks.fingerprints import compared_columns, rows_of
 from cvaudit_checks.precision import NOISE, steps_of
 from cvaudit_checks.shared import Array, across_split, blocks, require_affordable, sample
-from cvaudit_checks.sheets import Sheet, count_values
+from cvaudit_checks.sheets import Sheet, are_measurements
 
 NEIGHBOURS = 30
 FEWEST_ROWS = 10
@@ -89,7 +89,7 @@ def parents(evidence: Evidence, classes: list[int]) -> Array:
 def _space(evidence: Evidence) -> _Space | None:
     numbers = compared_columns(evidence).numbers
     seen = numbers.take(sample(np.arange(len(numbers)), 500))
-    columns = sample(np.flatnonzero(seen.each(count_values) > 20), MOST_MEASURED)
+    columns = sample(np.flatnonzero(are_measurements(seen)), MOST_MEASURED)
     if len(columns) < FEWEST_MEASURED:
         return None
     some = seen.read(columns)

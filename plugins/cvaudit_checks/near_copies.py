@@ -21,7 +21,7 @@ from cvaudit_checks.shared import (
     require_affordable,
     sample,
 )
-from cvaudit_checks.sheets import Sheet, compare, count_values
+from cvaudit_checks.sheets import Sheet, are_measurements, compare
 
 NEIGHBOURS = 100
 FEWEST_ROWS = 10
@@ -83,7 +83,7 @@ def _spaces(evidence: Evidence) -> list[Space]:
 
 def _measurements(columns: Columns, rows: Array) -> Space | None:
     numbers = columns.numbers
-    fine = numbers.take(sample(rows, 2000)).each(count_values) > 20
+    fine = are_measurements(numbers.take(sample(rows, 2000)))
     if fine.sum() < FEWEST_MEASURED:
         return None
     measured = numbers.select(sample(np.flatnonzero(fine), MOST_MEASURED)).take(rows)

@@ -10,6 +10,7 @@ from cvaudit_checks.shared import Array, blocks
 
 Positions: TypeAlias = Array | slice
 ALL = slice(None)
+MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,13 @@ def count_values(numbers: Array) -> Array:
     """Count the distinct values in each column, leaving out NaN."""
     ordered = np.sort(numbers, axis=0)
     return np.asarray((ordered[1:] > ordered[:-1]).sum(axis=0) + ~np.isnan(ordered[0]))
+
+
+def are_measurements(sheet: Sheet) -> Array:
+    """Say which columns have many distinct values. The first rows show it for most that do."""
+    many = sheet.take(slice(2 * MOST_LEVELS)).each(count_values) > MOST_LEVELS
+    many[~many] = sheet.select(np.flatnonzero(~many)).each(count_values) > MOST_LEVELS
+    return np.asarray(many)
 
 
 def count_present(numbers: Array) -> Array:

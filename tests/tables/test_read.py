@@ -302,7 +302,7 @@ def test_a_file_that_is_not_one_table_is_refused_with_the_cause(read, content, m
 def test_a_labelled_row_of_totals_is_left_out(read, first):
     clean = "a,b,c\n{},2.5,1\n{},4.5,3\n".format(*first)
 
-    with pytest.warns(CvauditWarning, match="'Total', adds up the others") as caught:
+    with pytest.warns(CvauditWarning, match="'Total' adds up the others") as caught:
         table = read(clean + "Total,7.0,\n")
 
     assert len(caught) == 1
