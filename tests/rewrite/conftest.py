@@ -78,7 +78,8 @@ def same_as_plain(write):
                 capture_output=True,
                 text=True,
                 timeout=120,
-                env={**os.environ, "PYTHONHASHSEED": "0"},
+                # A module that the first run has compiled would not warn again in the second.
+                env={**os.environ, "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"},
             )
             for tracer in ([], [BENCHMARK, "--trace"])
         )

@@ -216,7 +216,8 @@ def test_a_saved_frame_comes_back_exactly(read, separator, decimal, ending):
             "sparse": np.where(np.arange(rows) < 2000, np.nan, rng.random(rows)),
             "id": rng.integers(-(2**62), 2**62, rows),
             "note": rng.choice(["a, b", 'say "x"', "c;d", "é", "None"], rows),
-            "time": np.datetime64("1990-01-01", "us") + rng.integers(10**9, size=rows) * 10**6,
+            "time": np.datetime64("1990-01-01", "us")
+            + rng.integers(10**9, size=rows).astype("m8[s]"),
         }
     )
     text = saved.to_csv(
