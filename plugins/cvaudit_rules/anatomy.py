@@ -170,15 +170,6 @@ def columns_used(estimator: Any, table: Any) -> list[int] | None:
     return sorted(used if _drops(state.get("remainder")) else used | (set(every) - listed))
 
 
-def column_lists_of(estimator: Any) -> Iterator[Any]:
-    """Give the lists of columns that the column transformers inside were handed."""
-    state = getattr(estimator, "__dict__", {})
-    yield from (columns for _, _, columns in state.get("transformers", ()))
-    inner = [state.get("estimator"), *(step for _, step in state.get("steps", ()))]
-    for each in filter(is_estimator, inner):
-        yield from column_lists_of(each)
-
-
 def prefitted_in(estimator: Any) -> Any:
     """Give the fitted model that this one keeps as it is, such as a calibrator's."""
     state = getattr(estimator, "__dict__", {})

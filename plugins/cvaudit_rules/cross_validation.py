@@ -29,7 +29,7 @@ def refitted(op: Operation, estimator: Any, X: Any, y: Any) -> tuple[Model, Fit]
     if features is None or features.rows is None:
         return None
     trace.settle(op, X, features)
-    inputs = fitting.inputs_of(op, estimator, X)
+    inputs = fitting.inputs_of(op, estimator, X, labels)
     features = fitting.as_input(op, features, inputs)
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
     describe(model, estimator)

@@ -16,16 +16,18 @@ def fit(op: Operation, estimator: Any) -> None:
         op.tracer.tags.forget(estimator)
         return
     trace.settle(op, X, features)
-    made = fitting.inputs_of(op, estimator, X)
+    made = fitting.inputs_of(op, estimator, X, labels)
     if made.used is not None or made.chosen_by:
         is_stacked = bool(features.whole.predictions)
         features = features if is_stacked else fitting.as_input(op, features, made)
     model = fitting.new_model(op, anatomy.name_of(estimator), features, labels, y)
-    earlier = fitting.fit_of(op, estimator)
-    if earlier is not None and _continues(op, estimator):
+    last, afresh = anatomy.last_of(estimator), replace(model)
+    earlier = fitting.fit_of(op, last)
+    if earlier is not None and _continues(op, last):
         fitting.carry_on(model, earlier)
     assert model.rows is not None
-    made = replace(made, rows=model.rows, learned=_learned(op, estimator, model, labels))
+    learned = _learned(op, estimator, model if last is estimator else afresh, labels)
+    made = replace(made, rows=model.rows, learned=learned)
 
     kept = fitting.fit_of(op, anatomy.prefitted_in(estimator))
     if kept is not None:
@@ -72,7 +74,9 @@ def _learned(
 
 def _continues(op: Operation, estimator: Any) -> bool:
     grows = "n_estimators" in vars(estimator) or "max_leaf_nodes" in vars(estimator)
-    is_warm = vars(estimator).get("warm_start") is True and grows
+    # A convex solver ends at the same optimum from any start, while gradient steps remember it.
+    remembers = grows or hasattr(type(estimator), "partial_fit")
+    is_warm = vars(estimator).get("warm_start") is True and remembers
     continued = op.arg(None, "xgb_model", "init_model") is not None
     return op.name == "partial_fit" or is_warm or continued
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
-from cvaudit_rules import anatomy, files, fitting, metrics, samplers, splitters
+from cvaudit_rules import anatomy, files, fitting, metrics, parameters, samplers, splitters
 from cvaudit_rules.estimator_parts import follow_attribute
 from cvaudit_rules.estimator_training import features_given, fit, labels_given
 from cvaudit_rules.fitting import Fit
@@ -33,6 +33,7 @@ def before(op: Operation) -> None:
 
 def after(op: Operation) -> bool:
     estimator = op.receiver
+    parameters.note(op)
     if not anatomy.is_estimator(estimator):
         return _of_other(op)
     if op.kind in ("attribute", "subscript"):
@@ -64,7 +65,8 @@ def _fit_of(op: Operation, estimator: Any) -> Fit | None:
         return None
     earlier = frozenset().union(*(each.learned for each in fits[:-1]))
     applied = trace.Lineage(influences=earlier).applied(op.site).influences
-    return replace(fits[-1], learned=fits[-1].learned | earlier, chosen_by=applied)
+    given = (each.chosen_by for each in fits)
+    return replace(fits[-1], learned=fits[-1].learned | earlier, chosen_by=applied.union(*given))
 
 
 def _apply(op: Operation, estimator: Any) -> bool:
@@ -73,6 +75,9 @@ def _apply(op: Operation, estimator: Any) -> bool:
     is_prediction = op.name in _PREDICTS | _STAGED and not op.keywords.get("pred_leaf")
     if made is None and is_prediction:
         made = fitting.unseen(op, anatomy.name_of(estimator))
+    elif made is None and (given := parameters.learned_in(op, estimator)):
+        # With its vocabulary given, a vectorizer needs no fit.
+        made = Fit(None, chosen_by=given)
     # A scaler that is given the table on its side scales each row by itself.
     is_sideways = data is not None and data.axis == 1 and anatomy.works_by_column(estimator)
     if made is None or data is None or is_sideways:
@@ -92,7 +97,7 @@ def _apply(op: Operation, estimator: Any) -> bool:
 
 
 def transformed(op: Operation, estimator: Any, made: Fit, data: Data) -> Data:
-    data = fitting.as_input(op, data, made) if made.learned or made.used else data
+    data = fitting.as_input(op, data, made) if made.learned or made.used or made.chosen_by else data
     width = trace.width_of(op.result)
     is_selector = hasattr(type(estimator), "get_support")
     if is_selector and len(data.columns) == len(kept := estimator.get_support()):

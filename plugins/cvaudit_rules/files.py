@@ -9,6 +9,7 @@ from typing import Any
 
 from cvaudit import trace
 from cvaudit.trace import Data, Operation, Rules
+from cvaudit_rules import parameters
 
 MODEL_METHODS = {"save_model", "load_model"}
 _DEEPEST = 3
@@ -21,6 +22,7 @@ def after(op: Operation) -> bool:
         return False
     if op.library == "copy":
         restore(op, describe(op, op.arg(0)), op.result)
+        parameters.note(op)
     elif op.library == "json" and op.name in ("dump", "dumps"):
         if (data := op.data(op.arg(0))) is not None and data.rows is None:
             op.tracer.notes[_as_json(op.arg(0))] = trace.statistic(data.influences)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cvaudit import trace
 from cvaudit.trace import Data, Influence, Lineage, Model, Operation, Prediction, Score
-from cvaudit_rules import anatomy
+from cvaudit_rules import anatomy, parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +35,10 @@ def fit_of(op: Operation, estimator: Any) -> Fit | None:
     return data.detail if data is not None and isinstance(data.detail, Fit) else None
 
 
-def inputs_of(op: Operation, estimator: Any, X: Any) -> Fit:
-    """Begin a fit with the columns that the estimator reads, and what chose them."""
-    lists = [each for each in anatomy.column_lists_of(estimator) if not callable(each)]
-    chosen_by = trace.selecting(op.influences(*lists), op.site)
+def inputs_of(op: Operation, estimator: Any, X: Any, labels: Data | None) -> Fit:
+    """Begin a fit with the columns that the estimator reads, and what shaped its parameters."""
+    label = frozenset() if labels is None else labels.whole.origins
+    chosen_by = parameters.learned_in(op, estimator, label)
     return Fit(None, used=anatomy.columns_used(estimator, X), chosen_by=chosen_by)
 
 
