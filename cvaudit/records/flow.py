@@ -71,7 +71,8 @@ class RowChange:
 class Feature:
     """A column of the model that is made from the label, or from later rows.
 
-    `window` is the shift or window that is to blame, if there is one.
+    `window` is the shift or window that is to blame, if there is one. One that `is_imputed` is
+    a column in its own right, in which the label decided some values.
     """
 
     name: str
@@ -80,6 +81,7 @@ class Feature:
     holds_label: bool
     looks_ahead: bool
     window: str
+    is_imputed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +106,8 @@ class Flow:
         The count of evaluation rows, and of those that were also training rows of their split.
     is_only_training_score
         The model is scored on just its training rows, and the run has no held-out score.
+    is_not_reset
+        One model trains on through the splits, and met the evaluation rows in earlier ones.
     """
 
     standing: Standing
@@ -116,6 +120,7 @@ class Flow:
     evaluated: int
     trained_on: int
     is_only_training_score: bool = False
+    is_not_reset: bool = False
     lessons: tuple[Lesson, ...] = ()
     row_changes: tuple[RowChange, ...] = ()
     features: tuple[Feature, ...] = ()

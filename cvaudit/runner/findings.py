@@ -139,7 +139,7 @@ def _examined(
     labels = row_labels.labels_of(validation, sets)
     steps = lessons.lessons_of(validation, sets)
     chosen = selections.selections_of(validation, found.steerings, found.board)
-    flow = flows.flow_of(validation, tuple(steps), chosen, labels, sets)
+    flow = flows.flow_of(validation, steps, chosen, labels, sets)
     facts, ids = evidence.evidence_of(validation, labels, sets, with_table=with_table)
     facts = replace(facts, flow=flow)
     examination = examine(facts)

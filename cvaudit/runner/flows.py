@@ -10,12 +10,13 @@ import pandas as pd
 
 from cvaudit.records.flow import Feature, Flow, Lesson, RowChange, Selection
 from cvaudit.rewrite import Site
+from cvaudit.runner.imputing import Imputing
 from cvaudit.runner.lessons import named_columns, spread_out
 from cvaudit.runner.places import stop
 from cvaudit.runner.row_sets import RowSets
-from cvaudit.runner.validations import Outcome, Validation
+from cvaudit.runner.validations import Outcome, Validation, is_carried_over
 from cvaudit.trace.labels import covers
-from cvaudit.trace.lineage import Lineage, RowStep
+from cvaudit.trace.lineage import Influence, Lineage, RowStep, Step
 from cvaudit.wording import listed
 
 _FILLS = {"bfill", "backfill", "interpolate", "backward_fill", "fill_null"}
@@ -25,7 +26,7 @@ _NEARBY = 3
 
 def flow_of(
     validation: Validation,
-    lessons: tuple[Lesson, ...],
+    lessons: dict[Lesson, set[Step]],
     selections: tuple[Selection, ...],
     labels: pd.Series[Any] | None,
     sets: RowSets,
@@ -39,6 +40,11 @@ def flow_of(
         for each in validation.splits
         if each.trained_on and each.train is not None
     ]
+    features = _features(validation, labels, sets)
+    # The class means that fill a column are part of that one mistake.
+    by_class = {step.site for steps in features.values() for step in steps}
+    apart = [each for each, steps in lessons.items() if by_class.isdisjoint(s.site for s in steps)]
+    is_cross_validated = len({each.test for each in validation.splits}) > 1
     return Flow(
         standing=validation.standing,
         model=model.name,
@@ -46,13 +52,15 @@ def flow_of(
         split_at=stop(cut, "the rows are split"),
         fitted_at=stop(model.site, f"{model.name} is fitted"),
         scored_at=stop(score.site, "the score is computed"),
-        is_cross_validated=len({each.test for each in validation.splits}) > 1,
+        is_cross_validated=is_cross_validated,
         evaluated=len(sets.union(each.test for each in validation.splits)),
         trained_on=len(np.unique(np.concatenate(shared))) if shared else 0,
         is_only_training_score=is_in_sample,
-        lessons=() if is_in_sample else lessons,
+        is_not_reset=is_cross_validated
+        and any(is_carried_over(each, sets) for each in spread_out(validation.splits)),
+        lessons=() if is_in_sample else tuple(apart),
         row_changes=() if is_in_sample else tuple(_row_changes(validation, labels, sets)),
-        features=tuple(_features(validation, sets)),
+        features=tuple(features),
         selections=selections,
     )
 
@@ -132,8 +140,12 @@ def _shifts_classes(
     return is_by_class and max(rates.values()) > _UNEVEN * min(rates.values())
 
 
-def _features(validation: Validation, sets: RowSets) -> Iterator[Feature]:
-    found: dict[str, Feature] = {}
+def _features(
+    validation: Validation, labels: pd.Series[Any] | None, sets: RowSets
+) -> dict[Feature, set[Step]]:
+    """Give the features at fault, each with the statistics by class that fill its gaps."""
+    found: dict[str, tuple[Feature, set[Step]]] = {}
+    imputing = Imputing(labels, sets)
     done: set[int] = set()
     for outcome in spread_out(validation.outcomes):
         model = outcome.trial.model
@@ -143,12 +155,17 @@ def _features(validation: Validation, sets: RowSets) -> Iterator[Feature]:
                 is_suspect = bool(column.influences) or any(
                     o.column == e.column for o in column.origins for e in model.label
                 )
-                if is_suspect and (feature := _feature(name, column, outcome, sets)):
-                    found.setdefault(name, feature)
-    yield from found.values()
+                if not is_suspect or name in found:
+                    continue
+                by_class = imputing.by_class(name, column, model.label)
+                if feature := _feature(name, column, by_class, outcome, sets):
+                    found[name] = feature, {each.step for each in by_class if not feature.window}
+    return dict(found.values())
 
 
-def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Feature | None:
+def _feature(
+    name: str, column: Lineage, by_class: set[Influence], outcome: Outcome, sets: RowSets
+) -> Feature | None:
     model, tested = outcome.trial.model, outcome.trial.prediction.features
     windows = sorted(
         {each.step for each in column.influences if each.step.kind == "window"},
@@ -173,21 +190,26 @@ def _feature(name: str, column: Lineage, outcome: Outcome, sets: RowSets) -> Fea
     is_encoded = any(
         covers(each.read, model.label)
         and (each.step.groups is not None or each.step.kind != "statistic")
-        for each in column.influences
+        for each in column.influences - by_class
+    )
+    # A statistic by class that an evaluation row is part of goes back to it by its label.
+    holds_label |= any(
+        covers(each.read, model.label) and sets.shared(sets.of(each.step.rows), outcome.test)
+        for each in by_class
     )
     holds_label &= not is_encoded and (bool(windows) or not is_simulated)
     if not (is_ahead or holds_label):
         return None
-    site = windows[0].site if windows else column.made or model.features.picked or model.site
+    made = column.made or next((each.used for each in by_class), None)
+    site = windows[0].site if windows else made or model.features.picked or model.site
     return Feature(
         name=name,
-        at=stop(
-            site, "the feature is made" if windows or column.made else "the columns are chosen"
-        ),
+        at=stop(site, "the feature is made" if windows or made else "the columns are chosen"),
         label=listed(sorted({repr(o.name) for o in model.label if isinstance(o.name, str)})),
         holds_label=holds_label,
         looks_ahead=is_ahead,
         window=windows[0].name if windows else "",
+        is_imputed=bool(by_class) or any(o.name == name for o in column.origins - model.label),
     )
 
 

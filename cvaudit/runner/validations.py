@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from cvaudit.records.flow import Standing
+from cvaudit.rewrite import Site
 from cvaudit.runner.row_sets import RowSet, RowSets
 from cvaudit.trace.scores import Model, Score, Trial
 
@@ -132,6 +133,7 @@ class Scoreboard:
     def _gather(self) -> list[Validation]:
         found: dict[Hashable, Validation] = {}
         places: dict[Hashable, list[RowSet]] = {}
+        held_out: dict[Hashable, list[RowSet]] = {}
         for score, outcomes in self.outcomes.items():
             if score.is_resampled and any(each.trial.model in places for each in outcomes):
                 continue
@@ -143,7 +145,12 @@ class Scoreboard:
             if self.tested(score) not in tested:
                 tested.append(self.tested(score))
             place = min(tested.index(self.tested(score)), 3)
-            is_training = all(map(self._is_training_score, outcomes))
+            earlier = held_out.setdefault((line, place), [])
+            is_training = all(
+                self._is_training_score(each) and not self._is_later_fold(each, earlier)
+                for each in outcomes
+            )
+            earlier += [each.test for each in outcomes if not each.trained_on]
             key = line, place, is_training
             found.setdefault(key, Validation(is_training_score=is_training)).outcomes += outcomes
         return list(found.values())
@@ -159,6 +166,35 @@ class Scoreboard:
         if (is_nested and _identity(model) in self._proven) or model in self.bootstrapped:
             return True
         return train is test and not (self._has_held_out and test in self._test_sets)
+
+    def _is_later_fold(self, outcome: Outcome, held_out: list[RowSet]) -> bool:
+        """Whether a model that was not reset is scored on rows that only its earlier fits saw.
+
+        Its line must have `held_out` other rows before. Beside a held-out score, a loop that scores
+        each batch and then learns from it only shows how the training goes.
+        """
+        if not held_out or outcome.test is held_out[-1] or not is_carried_over(outcome, self.sets):
+            return False
+        is_progress = len(held_out) > 1 and self._batches.issuperset(held_out[:2])
+        return not (is_progress and self._held_out_sites - {outcome.score.site})
+
+    @cached_property
+    def _batches(self) -> set[RowSet]:
+        """The rows that each scored model was given last."""
+        given = (trial.model.features.rows for score in self.outcomes for trial in score.trials)
+        return {self.sets.of(rows) for rows in given if rows is not None}
+
+    @cached_property
+    def _held_out_sites(self) -> set[Site]:
+        return {score.site for score in self._reported}
+
+
+def is_carried_over(outcome: Outcome, sets: RowSets) -> bool:
+    """Whether the model knows evaluation rows from the fits that it continues, not its last."""
+    model = outcome.trial.model
+    if not (model.is_continued and outcome.trained_on) or model.features.rows is None:
+        return False
+    return not sets.shared(sets.of(model.features.rows), outcome.test)
 
 
 def _identity(model: Model) -> Hashable:

@@ -35,6 +35,13 @@ def _proxy(features: list[Feature], flow: Flow) -> Finding:
     fix = (
         f"Leave {shown} out of the features: at prediction time, {label or 'the label'} is unknown."
     )
+    if all(each.is_imputed for each in features):
+        label = label or "the label"
+        message = f"Values of {shown} are filled in or changed according to the same row's {label}."
+        fix = (
+            f"Impute {shown} without {label}, which is unknown at prediction time. Use one rule "
+            "for all classes, learned from the training rows, as SimpleImputer does in a Pipeline."
+        )
     return finding(
         "target-proxy", "error", flow, [features[0].at, flow.fitted_at], message, fix, names
     )

@@ -29,6 +29,10 @@ def cvaudit_check_overlap(flow: Flow) -> list[Finding]:
         stops = [copies[0].at, flow.split_at, flow.fitted_at]
         message += f" The {copies[0].name} repeats rows, and the split puts copies on both sides."
         fix = "Drop the repeated rows before splitting, or keep each row's copies on one side."
+    elif flow.is_not_reset:
+        stops = [flow.fitted_at]
+        message += " It is not reset between splits, and keeps what it learned in the earlier ones."
+        fix = f"Make a new {flow.model} inside the loop over the splits, or clone it there."
     elif flow.trained_on >= flow.evaluated:
         stops = [flow.fitted_at]
         fix = (

@@ -222,3 +222,34 @@ def test_features_made_from_evaluation_labels_are_found(twins, script):
 @pytest.mark.parametrize("script", PROXIES.values(), ids=PROXIES)
 def test_a_column_that_holds_the_label_is_found(twins, script):
     twins("target-proxy", script)
+
+
+@pytest.mark.parametrize(
+    "filling",
+    [
+        "for c in (0, 1): df.loc[(y == c) & gaps, 'gappy'] = df.loc[y == c, 'gappy'].mean()",
+        "for c in (0, 1): df.loc[(y == c) & gaps, 'gappy'] = c / 10",
+        "df['gappy'] = df.gappy.fillna(df.groupby(['y', 'town']).gappy.transform('median'))",
+        "df['gappy'] = df.groupby('y').gappy.transform(lambda own: own.fillna(own.mean()))",
+        "df['gappy'] = df.gappy.fillna(y.map(train.groupby('y').gappy.mean()))",
+    ],
+)
+def test_imputing_by_class_is_one_finding_that_says_to_impute_without_the_label(trace, filling):
+    report = trace(f"gaps = df.gappy.isna()\n{filling}\nholdout(df[['a', 'gappy']])")
+
+    [finding] = report.findings
+    assert (finding.kind, finding.location.line) == ("target-proxy", 3)
+    assert finding.fix.startswith("Impute 'gappy' without 'y'")
+
+
+def test_only_the_training_rows_may_be_imputed_by_class(twins):
+    twins(
+        "target-proxy",
+        """
+        means, overall = train.groupby("y").gappy.mean(), train.gappy.mean()
+        def filled(rows, values):
+            return rows[["a"]].assign(gappy=rows.gappy.fillna(values))  # here
+        model = LogisticRegression().fit(filled(train, train.y.map(means)), train.y)
+        model.score(filled(test, {{test.y.map(means)||overall}}), test.y)
+        """,
+    )
