@@ -1,7 +1,6 @@
 """The ledger keeps every look on both databases, and never passes damage off as a fresh start."""
 
 import os
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -81,7 +80,7 @@ def test_eight_processes_of_25_looks_leave_exactly_200(location):
 def test_a_kill_in_mid_write_loses_no_acknowledged_look(location, looks_at, acknowledged):
     [writer] = writers(location, [0], 100, stall=acknowledged + 1)
     told = list(iter(writer.stdout.readline, "writing\n"))
-    writer.send_signal(signal.SIGKILL)
+    writer.kill()
     writer.communicate()
 
     assert len(told) == acknowledged == sum(each.looks for each in Ledger(location).histories())
@@ -92,7 +91,7 @@ def test_a_kill_at_any_moment_leaves_the_ledger_whole(location):
     kept = 0
     for number, writer in enumerate(writers(location, range(3), 10**4)):
         kept = max([kept, *(int(writer.stdout.readline()) for _ in range(number + 1))])
-        writer.send_signal(signal.SIGKILL)
+        writer.kill()
         kept = max([kept, *map(int, writer.stdout.read().split())])
         writer.communicate()
 

@@ -106,6 +106,7 @@ def test_the_worker_is_killed_at_the_budget(scripts, workers):
     assert_all_gone(workers)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Sends a POSIX signal.")
 def test_ctrl_c_kills_the_worker_and_still_gives_the_report(scripts, workers, request):
     # A shell starts its background jobs with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
