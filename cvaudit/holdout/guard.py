@@ -116,8 +116,9 @@ class Guard:
     def _refuse_beyond_budget(self, receipt: Receipt) -> None:
         for standing in filter(self._is_over_budget, receipt.standings):
             earlier = counted(standing.earlier_models, "model was", "different models were")
+            rows = "these test rows" + ", or on most of them," * bool(receipt.elsewhere)
             raise ReuseError(
-                f"test-reuse: {earlier} scored on these test rows before, and "
+                f"test-reuse: {earlier} scored on {rows} before, and "
                 f"{option('max_looks', self.max_looks)} leaves no room for this. Nothing was "
                 f"revealed or recorded. Use new test rows, or pass "
                 f"{option('max_looks', receipt.history.models)}."

@@ -3,22 +3,27 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterable
 from statistics import NormalDist
 
 from cvaudit.bounds.adaptive import adaptive_exponent, ladder_log_paths, margin_at
 from cvaudit.bounds.reuse import TOO_WIDE, USELESS_WIDTH, Standing
 from cvaudit.bounds.statements import range_of
 from cvaudit.ledger.looks import Entry, read_metric
-from cvaudit.records import History, PastScore
-from cvaudit.wording import counted
+from cvaudit.records import History, Location, PastScore
+from cvaudit.wording import counted, listed
 
 UNGUIDED = "if no model is chosen or tuned from these scores"
 
 
 class Account:
-    """`standings` has each score's place when it was shown, and `next` that of one more look."""
+    """`standings` has each score's place when it was shown, and `next` that of one more look.
 
-    def __init__(self, entries: list[Entry]) -> None:
+    `shared` says how many of the rows each other table behind the entries holds.
+    """
+
+    def __init__(self, entries: list[Entry], shared: dict[int, int]) -> None:
+        self._shared = shared
         self.entries = [entry for entry in entries if not entry.baseline]
         self.numbers: dict[int, int] = {}
         self.standings: list[Standing] = []
@@ -64,12 +69,38 @@ class Account:
             looks=self.looks, earlier_models=len(earlier), added_models=added
         )
 
+    def elsewhere(self) -> str:
+        """Say which of the looks were at other tables, and how much those have of this one."""
+        here = {entry.look for entry in self.entries if entry.test_set not in self._shared}
+        away = [entry for entry in reversed(self.entries) if entry.look not in here]
+        if not away:
+            return ""
+        tables = sorted({entry.test_set for entry in away}, reverse=True)
+        counts = [self._shared[table] for table in tables]
+        span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+        places = listed(_places(away), most=3)
+        looks = counted(len({entry.look for entry in away}), "look was", "looks were")
+        which = (
+            f"test set {tables[0]}, which holds"
+            if len(tables) == 1
+            else f"test sets {listed(tables, most=3)}, which each hold"
+        )
+        return f"{looks} at {which} about {span} of these rows{places and f' ({places})'}."
+
+    def places_beside(self, looks: set[int]) -> tuple[Location, ...]:
+        """Give where these very rows were scored in any look but those, the latest first."""
+        return _places(
+            entry
+            for entry in reversed(self.entries)
+            if entry.look not in looks and entry.test_set not in self._shared
+        )
+
     def history(self, test_set: int, rows: int, ledger: str, confidence: float) -> History:
         models = len(self._debuts)
         statement = (
             f"{counted(rows, 'row')}, {counted(self.looks, 'look')} by "
-            f"{counted(models, 'model', 'different models')}."
-        )
+            f"{counted(models, 'model', 'different models')}. {self.elsewhere()}"
+        ).rstrip()
         promise = self._promise(1 - confidence)
         if ledger == "off":
             promise = "The ledger is off: no other run's looks are counted, and none is recorded."
@@ -119,6 +150,12 @@ class Account:
         lowest, highest = range_of(metric)
         verdict = f", which is {TOO_WIDE}" * (2 * adaptive >= USELESS_WIDTH * (highest - lowest))
         return f"{promise}, and within {adaptive:.3g} otherwise{verdict}."
+
+
+def _places(entries: Iterable[Entry]) -> tuple[Location, ...]:
+    # A ledger may hold thousands of looks from a few lines.
+    by_line = {(entry.file, entry.line, entry.details): entry for entry in entries}
+    return tuple(filter(None, (entry.location for entry in by_line.values())))
 
 
 def _names(entries: list[Entry]) -> dict[tuple[str, str], str]:

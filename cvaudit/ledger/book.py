@@ -102,7 +102,7 @@ class Ledger:
                 posting.post(look, pairing, is_constant=(codes == codes[:, :1]).all())
                 for look, pairing, codes in zip(placed, pairings, predictions, strict=True)
             ]
-            account = Account(posting.entries)
+            account = Account(posting.entries, catalogue.partly_shared(connection, number))
             standings, values = [], []
             for look, entry in zip(looks, entries, strict=True):
                 value = shown_score(look.held_out, look.metric, look.design, look.disclosure)
@@ -121,6 +121,8 @@ class Ledger:
                 standings=tuple(standings),
                 values=tuple(values),
                 is_new_model=tuple(e is not None and e.model not in known for e in entries),
+                elsewhere=account.elsewhere(),
+                other_places=account.places_beside({e.look for e in entries if e}),
             )
             if approve is not None:
                 approve(receipt)
@@ -144,7 +146,9 @@ class Ledger:
                     )
                 sizes = {test_set: rows}
             return [
-                Account(catalogue.entries_of(connection, n)).history(n, rows, self.name, confidence)
+                Account(
+                    catalogue.entries_of(connection, n), catalogue.partly_shared(connection, n)
+                ).history(n, rows, self.name, confidence)
                 for n, rows in sizes.items()
                 if connection
             ]

@@ -1,5 +1,7 @@
 """Find, add, list and remove the ledger's test sets."""
 
+import json
+
 import sqlalchemy as sa
 
 from cvaudit.ledger.looks import Entry
@@ -22,20 +24,26 @@ def find_or_add(connection: sa.Connection, table: Table) -> int:
         .order_by(sa.func.count().desc(), marks.c.test_set.desc())
         .limit(_MOST_COMPARED)
     )
-    others = connection.execute(
-        sa.select(test_sets.c.id, test_sets.c.sketch).where(test_sets.c.id.in_(likeliest))
-    ).all()
-    row = {"digest": table.digest, "row_count": table.rows, "sketch": table.sketch().dumps()}
+    facts = sa.select(test_sets.c.id, test_sets.c.sketch, test_sets.c.details)
+    others = connection.execute(facts.where(test_sets.c.id.in_(likeliest))).all()
+    row = {
+        "digest": table.digest,
+        "row_count": table.rows,
+        "sketch": table.sketch().dumps(),
+        "details": json.dumps({"distinct_rows": table.distinct_rows}),
+    }
     number = inserted(connection, test_sets, row)
     own_marks = [{"mark": mark, "test_set": number} for mark in table.marks(to_search=False)]
     connection.execute(marks.insert(), own_marks)
 
     links, matcher = [], Matcher(table) if others else None
-    for other, text in others:
+    for other, text, details in others:
         assert matcher is not None
         sketch = Sketch.loads(text)
-        shared = round(matcher.shared_rows(sketch))
-        for ours, theirs, rows in ((number, other, table.rows), (other, number, sketch.rows)):
+        distinct = json.loads(details).get("distinct_rows", sketch.rows)
+        of_table, of_sketch = matcher.overlap(sketch, distinct)
+        sides = (number, other, of_table, table.rows), (other, number, of_sketch, sketch.rows)
+        for ours, theirs, shared, rows in sides:
             if shared > rows / 2:
                 links.append({"test_set": ours, "other": theirs, "shared_rows": shared})
     if links:
@@ -61,6 +69,21 @@ def entries_of(connection: sa.Connection, number: int) -> list[Entry]:
         .order_by(scores.c.id)
     )
     return list(map(Entry._make, connection.execute(query).all()))
+
+
+def partly_shared(connection: sa.Connection, number: int) -> dict[int, int]:
+    """Give the tables of other rows whose looks count against a test set, and how many they share.
+
+    The same rows with other columns are no other table.
+    """
+    own = sa.select(test_sets.c.row_count).where(test_sets.c.id == number).scalar_subquery()
+    query = (
+        sa.select(overlaps.c.other, overlaps.c.shared_rows)
+        .join(test_sets, test_sets.c.id == overlaps.c.other)
+        .where(overlaps.c.test_set == number)
+        .where((overlaps.c.shared_rows != own) | (test_sets.c.row_count != own))
+    )
+    return {row.other: row.shared_rows for row in connection.execute(query)}
 
 
 def listed_sets(connection: sa.Connection) -> dict[int, int]:

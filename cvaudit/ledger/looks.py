@@ -62,6 +62,7 @@ class Entry(NamedTuple):
     name: str
     baseline: bool
     run: str
+    test_set: int
     batch: str
     predictions: str
     pairings: str
@@ -96,6 +97,10 @@ class Receipt:
         The score to show, which under a Ladder is the best so far.
     is_new_model
         Whether the look brought code or parameters that these rows had not met.
+    elsewhere
+        Sentences on the looks that were at other tables, if there are any.
+    other_places
+        Where the looks outside this batch scored these very rows, the latest first.
     """
 
     history: History
@@ -103,6 +108,8 @@ class Receipt:
     standings: tuple[Standing, ...]
     values: tuple[float, ...]
     is_new_model: tuple[bool, ...]
+    elsewhere: str
+    other_places: tuple[Location, ...]
 
 
 @functools.lru_cache(maxsize=256)

@@ -34,8 +34,23 @@ class Matcher:
             start = end
         self.held.sort()
 
-    def shared_rows(self, sketch: Sketch) -> float:
-        """Give the rows in common, as most columns of the narrower table see it.
+    def overlap(self, sketch: Sketch, distinct_rows: int) -> tuple[int, int]:
+        """Give how many of the table's rows the sketched one holds, and the reverse.
+
+        A sketch samples rows that occur once. Those stand for its `distinct_rows`, and not for a
+        block of equal or empty ones.
+        """
+        shared = self._shared_rows(sketch)
+        if shared == sketch.rows == self.table.rows:
+            return sketch.rows, sketch.rows
+        in_common = min(shared / sketch.rows * distinct_rows, self.table.distinct_rows)
+        return (
+            round(in_common / self.table.distinct_rows * self.table.rows),
+            round(in_common / distinct_rows * sketch.rows),
+        )
+
+    def _shared_rows(self, sketch: Sketch) -> float:
+        """Give how many of the sketch's rows the table holds, as most of their columns see it.
 
         One column is not enough, since unrelated tables have the same row numbers and dates.
         """
@@ -131,4 +146,4 @@ class Matcher:
         expected = chance * len(probes)
         if hits < expected + max(_FEWEST_HITS, 3 * math.sqrt(expected * (1 - chance))):
             return 0.0
-        return min(sketch.rows * (hits / len(probes) - chance) / (1 - chance), self.table.rows)
+        return sketch.rows * (hits / len(probes) - chance) / (1 - chance)

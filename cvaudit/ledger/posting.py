@@ -96,6 +96,7 @@ class Posting:
             name=name,
             baseline=is_free,
             run=run,
+            test_set=self.test_set,
             batch=self.batch,
             predictions=pairing.digest,
             pairings=pairing.dumps(),
@@ -113,7 +114,7 @@ class Posting:
             details=json.dumps({} if cell is None else {"cell": cell}),
         )
         fields = {name: each for name, each in entry._asdict().items() if name in schema.scores.c}
-        self.connection.execute(schema.scores.insert(), {**fields, "test_set": self.test_set})
+        self.connection.execute(schema.scores.insert(), fields)
         self.entries.append(entry)
         return entry
 

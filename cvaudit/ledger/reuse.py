@@ -9,7 +9,7 @@ from cvaudit.bounds.reuse import Standing, reused_estimate
 from cvaudit.ledger.account import UNGUIDED
 from cvaudit.ledger.looks import Receipt
 from cvaudit.records import Estimate, Finding, History
-from cvaudit.wording import counted
+from cvaudit.wording import counted, listed
 
 _CHOOSE_ELSEWHERE = (
     "Compare models by cross-validation on the training rows, and score only the final one here, "
@@ -65,10 +65,7 @@ def judge_by(
     if not counted_looks:
         return Reuse(estimates, None, history)
     is_over, is_new, worst = max(counted_looks)
-    sentences = [
-        f"These {history.rows:,} test rows have had {history.looks:,} looks, by "
-        f"{counted(history.models, 'model', 'different models')}."
-    ]
+    sentences = _use(receipt)
     if is_over:
         again = "" if is_new else ", and scoring it again does not change that"
         sentences.append(f"This model is beyond the number allowed{again}.")
@@ -80,6 +77,19 @@ def judge_by(
         location=receipt.looks[worst].location,
     )
     return Reuse(estimates, finding, history)
+
+
+def _use(receipt: Receipt) -> list[str]:
+    """Count the looks, and say where they were."""
+    history = receipt.history
+    rows = f"{history.rows:,} test rows"
+    looks = f"{history.looks:,} looks, by {counted(history.models, 'model', 'different models')}"
+    sentences = [f"These {rows} have had {looks}."]
+    if receipt.elsewhere:
+        sentences = [f"{looks}, count against these {rows}.", receipt.elsewhere]
+    if receipt.other_places:
+        sentences.append(f"They were also scored at {listed(receipt.other_places, most=3)}.")
+    return sentences
 
 
 def _ranges(estimate: Estimate) -> str:

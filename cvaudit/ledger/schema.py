@@ -24,6 +24,7 @@ metadata = MetaData()
 about = Table("cvaudit_ledger", metadata, Column("format", Integer, nullable=False))
 
 # One row for each exact table. Numbers are never used again, as people type them.
+# `details` may hold the count of `distinct_rows`.
 test_sets = Table(
     "cvaudit_test_sets",
     metadata,

@@ -123,6 +123,11 @@ class Table:
         return mixed(np.einsum("c,cr->r", factors, self.codes))
 
     @cached_property
+    def distinct_rows(self) -> int:
+        hashes = np.sort(self._row_hashes)
+        return 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
+
+    @cached_property
     def columns(self) -> list[Column]:
         """Every column, with more of its values than a sketch keeps."""
         columns = []

@@ -1,5 +1,6 @@
 """What is a look, what is another model, and when a run is over its budget."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -57,6 +58,35 @@ def test_the_second_look_is_info_with_the_union_bound_and_its_condition(run):
     assert second.finding.message.endswith("if no model is chosen or tuned from these scores.")
     assert estimate.method.endswith("over 2 looks, only if every model was fixed beforehand")
     assert "adaptive" not in str(estimate)
+
+
+def test_the_finding_says_where_the_other_looks_were_and_at_how_many_rows(rng, look):
+    table = rng.normal(size=(300, 3))
+
+    def judged(rows, script):
+        new = look(rng.random(len(rows)) < 0.8, script, location=Location(script, 7))
+        return judge_reuse(Ledger().record(rows, [new]), budget=10, how_to_raise="ask")
+
+    judged(table[:200], "first.py")
+    wider = judged(np.column_stack([table[:200], rng.normal(size=200)]), "wider.py")
+    moved = judged(table[50:250], "moved.py")
+
+    assert wider.finding.message.startswith(
+        "These 200 test rows have had 2 looks, by 2 different models. "
+        "They were also scored at first.py:7. "
+    )
+    counts, elsewhere = moved.history.statement.split(". ")
+    sizes = re.fullmatch(
+        r"2 looks were at test sets 2 and 1, which each hold about (\d+) to (\d+) of these rows "
+        r"\(wider.py:7 and first.py:7\)\.",
+        elsewhere,
+    )
+    assert counts == "200 rows, 3 looks by 3 different models"
+    assert [int(size) for size in sizes.groups()] == pytest.approx([150, 150], abs=20)
+    assert moved.finding.message.startswith(
+        f"3 looks, by 3 different models, count against these 200 test rows. {elsewhere} Allowing"
+    )
+    assert Ledger().histories(3) == [moved.history]
 
 
 def test_only_another_model_after_ten_of_earlier_runs_is_a_warning(run):

@@ -181,3 +181,13 @@ def test_the_fingerprint_is_small_and_holds_no_cell(rng, looks_at, ledger_path):
     assert longest < 50_000
     assert b"leukaemia" not in ledger_path.read_bytes()
     assert b"diagnosis" not in ledger_path.read_bytes()
+
+
+@pytest.mark.parametrize("filler", ["empty", "equal"])
+@pytest.mark.parametrize(("shared", "looks"), [(100, 1), (300, 2)])
+def test_a_block_of_equal_rows_does_not_swell_the_overlap(rng, looks_at, filler, shared, looks):
+    table = rng.normal(size=(800, 4))
+    block = np.full((800, 4), np.nan if filler == "empty" else 0.0)
+    looks_at(np.vstack([table[:400], block]))
+
+    assert looks_at(table[400 - shared : 800 - shared]) == looks
