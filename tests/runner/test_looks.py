@@ -104,3 +104,49 @@ def test_a_plot_of_predictions_is_no_look(trace):
     """)
 
     assert (report.estimate, report.histories) == (None, ())
+
+
+PREDICTED = """
+model = KNeighborsClassifier({k}).fit(train[NUMBERS], train.y)
+guess, truth = model.predict(test[NUMBERS]), test.y.to_numpy()
+"""
+WHOLE = "print(f1_score(truth, guess))\n"
+BOOTSTRAP = """
+draws = np.random.default_rng({seed}).integers(100, size=(40, 100))
+print(np.std([f1_score(truth[at], guess[at]) for at in draws]))
+"""
+SUBGROUP = "print(f1_score(truth[test.b > 0], guess[test.b > 0]))\n"
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [BOOTSTRAP + WHOLE, WHOLE + BOOTSTRAP, BOOTSTRAP, SUBGROUP + WHOLE, WHOLE + SUBGROUP],
+    ids=["draws first", "draws last", "draws alone", "subgroup first", "subgroup last"],
+)
+def test_parts_of_one_models_predictions_are_one_look_at_one_test_set(trace, scoring):
+    script = PREDICTED + scoring
+    first, redrawn, other = (trace(script.format(k=k, seed=n)) for n, k in enumerate([3, 3, 9]))
+
+    for report in (first, redrawn):
+        assert [(each.rows, each.looks) for each in report.histories] == [(100, 1)]
+        assert reuse(report) == []
+    assert [(each.rows, each.looks) for each in other.histories] == [(100, 2)]
+    assert {estimate.looks for estimate in other.estimates} == {2}
+
+
+def test_another_model_on_a_subgroup_is_a_look(trace):
+    report = trace(PREDICTED.format(k=3) + WHOLE + PREDICTED.format(k=9) + SUBGROUP)
+
+    assert [each.looks for each in report.histories] == [1, 2]
+
+
+def test_a_choice_between_two_scores_of_a_model_makes_it_no_other(trace):
+    report = trace("""
+        model = LogisticRegression().fit(train[NUMBERS], train.y)
+        chances = model.predict_proba(test[NUMBERS])[:, 1]
+        precision, recall, cuts = precision_recall_curve(test.y, chances)
+        print(f1_score(test.y, chances >= cuts[np.argmax((precision * recall)[:-1])]))
+    """)
+
+    assert [(each.looks, each.models) for each in report.histories] == [(1, 1)]
+    assert reuse(report) == ["error"]
