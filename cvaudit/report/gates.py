@@ -15,6 +15,9 @@ from cvaudit.wording import counted, listed
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
+# Advice to collect more rows than both of these is of no use.
+_MOST_GROWTH, _ROWS_WITHIN_REACH = 10, 100_000
+
 
 def score_failure(report: Report, at_least: Any, at_most: Any, interval: str | None) -> str:
     """Hold the unfavourable end of an interval to each limit, as people say the score."""
@@ -94,6 +97,12 @@ def rows_to_settle(report: Report, lead: float, low: float, high: float) -> str:
     more = max(1, math.ceil(rows * (reach / lead) ** 2) - rows)
     groups = " from new groups" if report.data and report.data.groups else ""
     outcome = "" if lead > 0 else ", as a failure"
+    if more > max(_MOST_GROWTH * rows, _ROWS_WITHIN_REACH):
+        return (
+            f"It is too near the limit for any practical number of rows to settle it: "
+            f"that would take some {float(f'{more:.0e}'):,.0f} more{groups} "
+            f"(beyond the {rows:,} scored)."
+        )
     return (
         f"If that figure holds, about {counted(more, 'more row')}{groups} would settle it{outcome} "
         f"(beyond the {rows:,} scored)."

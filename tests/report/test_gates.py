@@ -55,6 +55,15 @@ def test_an_interval_cut_off_at_zero_asks_for_no_fewer_rows(forecast, restated):
     assert 40 + more_rows(failure) == 40 * (80 / 10) ** 2
 
 
+@pytest.mark.parametrize("limit", [20.01, 19.99])
+def test_a_score_at_the_limit_is_too_near_for_more_rows_to_help(forecast, restated, limit):
+    with pytest.raises(AssertionError, match="too near the limit for any practical") as failure:
+        restated(forecast, -20, -29, -11).assert_score(at_most=limit)
+
+    # 40 rows, times (9 / 0.01) squared, are 32.4 million.
+    assert "some 30,000,000 more (beyond the 40 scored)" in str(failure.value)
+
+
 @pytest.mark.parametrize("limits", [{"at_least": -30}, {"at_least": 1}, {"at_most": -30}])
 def test_a_loss_with_the_wrong_sign_or_side_is_refused(forecast, limits):
     with pytest.raises(InputError, match=r"MSE is a loss.*at_most="):
