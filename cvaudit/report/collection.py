@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from cvaudit.report import json_format, markdown, sarif, workflow
 from cvaudit.report.files import FilePath, delivered
 from cvaudit.text import encodable
-from cvaudit.wording import counted
+from cvaudit.wording import counted, listed
 
 if TYPE_CHECKING:
     from cvaudit.report.report import Report
 
-_VERDICTS: tuple[Literal["failed", "inconclusive", "passed"], ...]
-_VERDICTS = ("failed", "inconclusive", "passed")
+_Verdict = Literal["failed", "inconclusive", "passed"]
+_VERDICTS: tuple[_Verdict, ...] = ("failed", "inconclusive", "passed")
 
 
 @dataclass(frozen=True)
 class Collection:
-    """Reports by test id. Each `to_` method gives the text, and writes it to any `path`."""
+    """Reports by test id. Each `to_` method gives the text, and writes it to any `path`.
+
+    Attributes
+    ----------
+    tests
+        The test behind each report whose id is not its test's, as when a test has several.
+    failed
+        Tests that failed whatever their reports say, as on a gate.
+    """
 
     reports: dict[str, Report]
+    tests: dict[str, str] = field(default_factory=dict)
+    failed: frozenset[str] = frozenset()
 
     @property
-    def verdict(self) -> Literal["passed", "failed", "inconclusive"]:
+    def verdict(self) -> _Verdict:
         """The worst of the verdicts. With no report, nothing is vouched for."""
-        verdicts = (report.verdict for report in self.reports.values())
-        return min(verdicts, key=_VERDICTS.index, default="inconclusive")
+        return min(self._outcomes().values(), key=_VERDICTS.index, default="inconclusive")
 
     @property
     def passed(self) -> bool:
@@ -43,17 +52,33 @@ class Collection:
     @property
     def tally(self) -> str:
         """A sentence that counts the tests by verdict."""
-        counts = Counter(report.verdict for report in self.ranked.values())
-        parts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-        return (
-            f"{counted(len(self.reports), 'test')}: {parts}." if parts else "No test was audited."
-        )
+        counts = Counter(self._outcomes().values())
+        parts = ", ".join(f"{counts[each]:,} {each}" for each in _VERDICTS if each in counts)
+        return f"{counted(counts.total(), 'test')}: {parts}." if parts else "No test was audited."
 
     @property
     def shared_notes(self) -> list[str]:
-        """The notes that every report has, such as which checks are turned off."""
+        """The failures that no finding explains, and the notes that every report has."""
         notes = [report.notes for report in self.ranked.values()]
-        return [note for first in notes[:1] for note in first if all(note in n for n in notes)]
+        shared = [note for first in notes[:1] for note in first if all(note in n for n in notes)]
+        others = [
+            test
+            for test, verdict in sorted(self._verdicts().items())
+            if test in self.failed and verdict != "failed"
+        ]
+        if not others:
+            return shared
+        tests = counted(len(others), "test")
+        return [f"{tests} failed, but not on a finding: {listed(others, most=3)}.", *shared]
+
+    def _verdicts(self) -> dict[str, _Verdict]:
+        """Give each test the worst verdict of its reports."""
+        from_the_best = reversed(self.ranked.items())
+        return {self.tests.get(name, name): report.verdict for name, report in from_the_best}
+
+    def _outcomes(self) -> dict[str, _Verdict]:
+        verdicts = self._verdicts().items()
+        return {test: "failed" if test in self.failed else verdict for test, verdict in verdicts}
 
     def to_html(self, path: FilePath | None = None) -> str:
         from cvaudit.report import page

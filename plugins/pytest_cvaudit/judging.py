@@ -16,9 +16,18 @@ from cvaudit.wording import listed
 
 if TYPE_CHECKING:
     from cvaudit.report import Report
+    from cvaudit.rewrite import Site
 
 _SECONDS_OF_MEASURING = 30
 _REMEMBERED_REPORTS = 16
+_SCORE_OR_UNMARK = (
+    "The marker asks for a held-out score. Fit a model and score it on other rows, or take the "
+    "marker off this test."
+)
+_AUDIT_THE_HOLDOUT = (
+    "Pass it to the `audit` fixture, as in `audit(model, X_train, y_train, test=holdout)`, which "
+    "fits the model, checks for leaks and records the look. Or take the marker off this test."
+)
 
 
 class Judge:
@@ -80,6 +89,38 @@ class Judge:
             )
         self._measured_in[leaks] = test
         return ""
+
+
+def holdout_in(parts: list[Part]) -> Site | None:
+    """Give the line that made a Holdout, which the trace knows only as a blind spot."""
+    sites = (site for part in parts for site, _ in part.blind_spots)
+    return next((site for site in sites if site and site.name == "Holdout"), None)
+
+
+def is_waived_smoke_test(report: Report) -> bool:
+    """Whether all that is in doubt is a score on training rows, which a waiver accepts."""
+    return (
+        report.verdict == "inconclusive"
+        and report.run is not None
+        and report.run.ending == "finished"
+        and {score.standing for score in report.run.scores} == {"training"}
+        and all(check.status != "crashed" for check in report.checks)
+        and any(each.kind == "overlap" and each.waiver is not None for each in report.findings)
+    )
+
+
+def marker_failure(report: Report, holdout: Site | None) -> str:
+    """Say why an inconclusive trace does not satisfy the marker, and what would."""
+    from cvaudit.report.judgement import headline
+    from cvaudit.runner.places import location
+
+    if any(check.status == "crashed" for check in report.checks):
+        return failure_text(report)
+    reason, fix = headline(report).claim, _SCORE_OR_UNMARK
+    if holdout is not None and not (report.run and report.run.scores):
+        reason = f"The Holdout at {location(holdout)} cannot see how its models were fitted."
+        fix = _AUDIT_THE_HOLDOUT
+    return f"cvaudit: inconclusive. {printable(reason)}\n{fix}\n\n{report}"
 
 
 def failure_text(report: Report) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import pickle
-from collections.abc import Generator, Iterator
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
 _NAME = "cvaudit-results"
 _MOST_LINES = 20
+_UNSCORED = {
+    "none": "No score was seen in {tests}.",
+    "holdout": "A Holdout's scores are not traced, so no leak was looked for in {tests}.",
+}
 
 
 def results_of(config: pytest.Config) -> Results:
@@ -31,6 +36,11 @@ def results_of(config: pytest.Config) -> Results:
     if not isinstance(results, Results):
         config.pluginmanager.register(results := Results(config), _NAME)
     return results
+
+
+def fixtures_of(item: pytest.Item) -> Iterable[pytest.FixtureDef[Any]]:
+    request = getattr(item, "_request", None)
+    return request._fixture_defs.values() if request else ()
 
 
 @contextmanager
@@ -49,9 +59,14 @@ class Results:
         self._is_worker = False
         self._files: dict[str, Path] = {}
         self._pending: list[tuple[str, Report | None]] = []
-        self.audits_in_all = self._audits = 0
+        # The audits of the running test, and how many of them have been sent.
+        self._audits: list[Report] = []
+        self._audits_sent = 0
+        self._audits_of: dict[pytest.FixtureDef[Any], list[Report]] = {}
         self._reports: dict[str, Report] = {}
-        self._unscored = 0
+        self._tests: dict[str, str] = {}
+        self._failed: set[str] = set()
+        self._unscored: Counter[str] = Counter()
         self._remarks: list[str] = []
         self._outcomes: list[pytest.TestReport] = []
         stack = ExitStack()
@@ -62,23 +77,36 @@ class Results:
         """Enter a report for the test that is running."""
         self._pending.append((label, report))
 
-    def add_unscored(self) -> None:
-        self._pending.append(("", None))
+    def add_unscored(self, *, has_holdout: bool) -> None:
+        self._pending.append(("holdout" if has_holdout else "none", None))
 
     def add_audit(self, report: Report) -> None:
-        self.audits_in_all += 1
+        self._audits.append(report)
         self.add(report, "audit")
+
+    def is_audited(self, item: pytest.Item) -> bool:
+        """Whether the `audit` fixture gave the running test, or a shared fixture of it, a score."""
+        self._inherit_audits(item)
+        return bool(self._audits)
+
+    def _inherit_audits(self, item: pytest.Item) -> None:
+        for fixture in fixtures_of(item):
+            for report in self._audits_of.get(fixture, ()):
+                if not any(report is each for each in self._audits):
+                    self.add_audit(report)
 
     def receive(self, report: pytest.TestReport) -> None:
         if self._is_worker:
             return
         self._outcomes.append(report)
+        self.pytest_runtest_logreport(report)
         for label, text in report.cvaudit:
             if text is None:
-                self._unscored += 1
+                self._unscored[label] += 1
             else:
                 name = f"{report.nodeid} ({label})" if label else report.nodeid
                 self._reports[name] = pickle.loads(base64.b64decode(text))
+                self._tests[name] = report.nodeid
 
     def receive_waivers(self, tally: dict[str, Any]) -> None:
         self._tally.add(waivers.Tally(**tally))
@@ -97,18 +125,35 @@ class Results:
                     check_writable(path)
                 self._files[name] = path
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, Any, Any]:
+        earlier = len(self._audits)
+        try:
+            return (yield)
+        finally:
+            self._audits_of[fixturedef] = self._audits[earlier:]
+
+    def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
+        self._audits_of.pop(fixturedef, None)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self._failed.add(report.nodeid)
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         outcome = yield
+        if outcome.when == "call":
+            self._inherit_audits(item)
         pending, self._pending = self._pending, []
         # A test that is skipped, or expected to fail, claims nothing.
         if pending and not outcome.skipped:
             vars(outcome)["cvaudit"] = [self._packed(item, *each) for each in pending]
             outcome.user_properties = list(item.user_properties)
         if outcome.when == "teardown":
-            self._audits = 0
+            self._audits, self._audits_sent = [], 0
         return outcome
 
     def _packed(
@@ -124,8 +169,8 @@ class Results:
                 text = f"{standing(each)}{place}: {each.waiver or each.message}"
                 item.user_properties.append((f"cvaudit:{each.kind}", text))
         if label == "audit":
-            self._audits += 1
-            label += f" {self._audits}" * (self._audits > 1)
+            self._audits_sent += 1
+            label += f" {self._audits_sent}" * (self._audits_sent > 1)
         return label, base64.b64encode(pickle.dumps(report)).decode()
 
     @pytest.hookimpl(trylast=True)
@@ -165,12 +210,13 @@ class Results:
     def _collection(self) -> Collection:
         from cvaudit.report import Collection
 
-        return Collection(self._reports)
+        return Collection(self._reports, self._tests, frozenset(self._failed))
 
     def _summary(self) -> list[str]:
         lines = list(self._of_the_reports()) if self._reports else []
-        if self._unscored:
-            lines.append(f"No score was seen in {counted(self._unscored, 'test')}.")
+        for why, sentence in _UNSCORED.items():
+            if count := self._unscored[why]:
+                lines.append(sentence.format(tests=counted(count, "test")))
         lines += [*self._tally.notes(" in the tests that ran"), *self._remarks]
         return [printable(line) for line in dict.fromkeys(lines)]
 

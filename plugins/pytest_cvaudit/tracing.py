@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,9 +16,15 @@ from cvaudit.runner.live import LiveWatcher, Part
 from cvaudit.runner.options import RunOptions
 from cvaudit.waivers import waive
 from pytest_cvaudit.importing import watching_tests
-from pytest_cvaudit.judging import Judge, failure_text
+from pytest_cvaudit.judging import (
+    Judge,
+    failure_text,
+    holdout_in,
+    is_waived_smoke_test,
+    marker_failure,
+)
 from pytest_cvaudit.markers import is_marked
-from pytest_cvaudit.results import results_of, usage_errors
+from pytest_cvaudit.results import fixtures_of, results_of, usage_errors
 
 _STARTED_LATE = (
     "The module-level code of test modules and conftest files, which ran before the marker was "
@@ -40,8 +47,6 @@ class Tracing:
         # The parts of the running test, and then of each shared fixture that is being set up.
         self._owners: list[list[Part]] = [[]]
         self._units: dict[Unit, None] = {}
-        self._auditing: set[pytest.FixtureDef[Any]] = set()
-        self._earlier_audits = 0
         self._stack = ExitStack()
         self._stack.enter_context(watching_tests(self._watcher, config))
         config.add_cleanup(self._stack.close)
@@ -67,7 +72,6 @@ class Tracing:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, Any, Any]:
         self._keep_for(self._config.rootpath)
-        self._earlier_audits = self._results.audits_in_all
         try:
             with self._watcher.turn():
                 return (yield)
@@ -84,7 +88,7 @@ class Tracing:
             return (yield)
         self._cut()
         self._owners.append([])
-        earlier, audits = set(request._fixture_defs), self._results.audits_in_all
+        earlier = set(request._fixture_defs)
         try:
             return (yield)
         finally:
@@ -97,8 +101,6 @@ class Tracing:
             ]
             self._by_fixture[fixturedef] = list(dict.fromkeys([*needed, *self._owners.pop()]))
             self._watcher.checkpoint()
-            if self._results.audits_in_all > audits:
-                self._auditing.add(fixturedef)
 
     def pytest_fixture_post_finalizer(self, fixturedef: pytest.FixtureDef[Any]) -> None:
         self._by_fixture.pop(fixturedef, None)
@@ -144,27 +146,24 @@ class Tracing:
         self._cut()
         if not self._is_judged(item):
             return ""
-        used = item._request._fixture_defs.values() if hasattr(item, "_request") else ()
         places = dict.fromkeys([self._config.rootpath, *item.path.parents, item.path])
         shared = [part for place in places for part in self._by_path.get(place, ())]
-        shared += [part for fixture in used for part in self._by_fixture.get(fixture, ())]
+        shared += [part for each in fixtures_of(item) for part in self._by_fixture.get(each, ())]
         own = self._owners[0]
-        needs_score = is_marked(item) and not has_crashed and not self._was_audited(used)
-        if not needs_score and not any(part.has_results for part in (*shared, *own)):
-            self._results.add_unscored()
-            return ""
-        report = self._judge.report(item.nodeid, shared, own, has_crashed=has_crashed)
-        if needs_score or report.checks or (report.run and report.run.scores):
-            self._results.add(report)
-        else:
-            self._results.add_unscored()
-        is_failed = report.verdict == "failed" or (needs_score and not report.passed)
-        return failure_text(report) if is_failed else ""
-
-    def _was_audited(self, fixtures: Iterable[pytest.FixtureDef[Any]]) -> bool:
-        """Whether the `audit` fixture gave this test, or a shared fixture of it, a score."""
-        is_own = self._results.audits_in_all > self._earlier_audits
-        return is_own or not self._auditing.isdisjoint(fixtures)
+        is_audited, holdout = self._results.is_audited(item), holdout_in([*own, *shared])
+        needs_score = is_marked(item) and not has_crashed and not is_audited
+        if needs_score or any(part.has_results for part in (*shared, *own)):
+            report = self._judge.report(item.nodeid, shared, own, has_crashed=has_crashed)
+            if needs_score or report.checks or (report.run and report.run.scores):
+                if is_waived_smoke_test(report) and not needs_score:
+                    report = replace(report, verdict="passed")
+                self._results.add(report)
+                if report.verdict == "failed":
+                    return failure_text(report)
+                return marker_failure(report, holdout) if needs_score and not report.passed else ""
+        if not is_audited:
+            self._results.add_unscored(has_holdout=holdout is not None)
+        return ""
 
     def _is_judged(self, item: pytest.Item) -> bool:
         return bool(self._config.getoption("cvaudit")) or is_marked(item)

@@ -31,7 +31,8 @@ def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project
     assert result.failures.keys() == {"test_gate", "test_leaky"}
     assert "than required" in result.failures["test_gate"]
     assert "cvaudit: target-proxy" in result.failures["test_leaky"]
-    assert "Audited 4 tests: 1 failed, 3 passed." in result.outlines
+    assert "Audited 3 tests: 2 failed, 1 passed." in result.outlines
+    assert "1 test failed, but not on a finding: test_audits.py::test_gate." in result.outlines
     assert "test_sound (audit 2)" in (project.path / "r.html").read_text("utf-8")
     [run] = json.loads((project.path / "r.sarif").read_text())["runs"]
     assert "target-proxy" in {each["ruleId"] for each in run["results"]}
@@ -41,6 +42,45 @@ def test_the_audit_fixture_fails_on_findings_and_every_format_is_written(project
     heeded = re.sub(r"(?s)::stop-commands::(\w+)\n.*\n::\1::\n", "", result.stdout.str())
     assert "##[x]" in result.failures["test_leaky"]
     assert {line[:15] for line in heeded.splitlines() if "##[" in line} == {"::warning file="}
+
+
+def test_the_summary_agrees_with_pytest_and_tells_what_was_not_checked(project):
+    project.write(
+        test_all="""\
+            import cvaudit
+            X, y = make_classification(200, 5, random_state=0)
+            A, B, a, b = train_test_split(X, y, random_state=0)
+            @pytest.fixture(scope="module")
+            def report(audit): return audit(GaussianNB(), X, y, cv=3)
+            def test_low_gate(report): report.assert_score(at_least=0.6)
+            def test_high_gate(report): report.assert_score(at_least=0.9999)
+            def test_smoke():
+                GaussianNB().fit(X, y).score(X, y)  # cvaudit: ignore[overlap] It only has to fit.
+            def test_nothing(): pass
+            def test_holdout(): cvaudit.Holdout(B, b).score(GaussianNB().fit(A, a))
+            @pytest.mark.cvaudit
+            def test_marked_holdout(): cvaudit.Holdout(B, b).score(GaussianNB().fit(A, a))
+            @pytest.mark.cvaudit
+            def test_as_advised(audit): audit(GaussianNB(), A, a, test=cvaudit.Holdout(B, b), cv=3)
+            """
+    )
+
+    result = project.run("--cvaudit")
+
+    result.assert_outcomes(passed=5, failed=2)
+    assert result.failures.keys() == {"test_high_gate", "test_marked_holdout"}
+    assert "The Holdout at test_all.py:14 cannot see" in result.leaks["test_marked_holdout"]
+    assert "test=holdout)" in result.failures["test_marked_holdout"]
+    assert result.json["reports"]["test_all.py::test_smoke"]["verdict"] == "passed"
+    result.stdout.fnmatch_lines(
+        [
+            "Audited 5 tests: 2 failed, 3 passed.",
+            "2 tests failed, but not on a finding: *test_high_gate and *test_marked_holdout.",
+            "No score was seen in 1 test.",
+            "A Holdout's scores are not traced, so no leak was looked for in 1 test.",
+        ],
+        consecutive=True,
+    )
 
 
 @pytest.mark.parametrize("records", [False, True])

@@ -41,6 +41,17 @@ def test_the_order_in_which_tests_ended_leaves_no_trace(session, method, tmp_pat
     assert (tmp_path / "out").read_text("utf-8") == getattr(session, method)()
 
 
+def test_a_test_counts_once_and_as_failed_if_its_gate_failed(sound_run, leaky_run):
+    reports = {"a 1": sound_run, "a 2": leaky_run, "b": sound_run, "c": sound_run}
+    whole = Collection(reports, {"a 1": "a", "a 2": "a"}, frozenset({"a", "b", "unaudited"}))
+    gated = Collection({"b": sound_run}, failed=frozenset("b"))
+
+    assert whole.tally == "3 tests: 2 failed, 1 passed."
+    assert gated.verdict == "failed"
+    for text in (whole.to_html(), whole.to_markdown()):
+        assert "1 test failed, but not on a finding: b." in text
+
+
 def test_no_tests_vouch_for_nothing():
     assert Collection({}).verdict == "inconclusive"
     assert "No test was audited." in Collection({}).to_html()
