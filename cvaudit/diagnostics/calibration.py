@@ -73,7 +73,9 @@ def _logistic_fit(odds: Array, outcome: Array, weights: Array) -> tuple[float, A
         raise NotApplicable("The probabilities separate the outcomes, so no slope is finite.")
     # Standardised, since a heavily penalised model's log-odds barely vary.
     scaled = ((odds - odds.mean()) / odds.std())[:, None]
-    model = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-8)
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8)
+    # scikit-learn 1.10 replaces C by its inverse.
+    model.set_params(**({"alpha": 1e-12} if hasattr(model, "alpha") else {"C": 1e12}))
     with warnings.catch_warnings(action="error", category=ConvergenceWarning):
         model.fit(scaled, outcome, sample_weight=weights / weights.mean())
     return float(model.coef_[0, 0] / odds.std()), model.predict_proba(scaled)[:, 1]

@@ -92,3 +92,4 @@ def _usual(procedure: Procedure, chosen: int) -> Iterator[tuple[str, Any, list[A
     for name, direction in (("C", 1), ("alpha", -1)):
         if isinstance(own := params.get(name), int | float) and 0 < own < math.inf:
             yield join(node.path, name), own, [own * 10.0 ** (direction * n) for n in range(-3, 2)]
+            break

@@ -1,6 +1,6 @@
 """LogisticRegression's penalties, with the rows validated and the labels encoded once.
 
-Each `C` is still solved from zero, since a warm start would end somewhere slightly different.
+Each is still solved from zero, since a warm start would end somewhere slightly different.
 """
 
 import warnings
@@ -33,14 +33,27 @@ from cvaudit_sweeps.shared import (
 def cvaudit_sweep(estimator: Any) -> Sweep | None:
     applies = (
         type(estimator) is LogisticRegression
-        and estimator.solver == "lbfgs"
+        and estimator.solver in ("lbfgs", "auto")
         and getattr(estimator, "penalty", "l2") in ("l2", "deprecated")
         and getattr(estimator, "multi_class", "deprecated") == "deprecated"
         and estimator.class_weight in (None, "balanced")
-        and not (estimator.l1_ratio or estimator.dual or estimator.verbose)
-        and np.isfinite(estimator.C)
+        and getattr(estimator, "dual", False) in (False, "deprecated")
+        and not (estimator.l1_ratio or estimator.verbose)
+        and _penalty(estimator, 1)
     )
-    return Sweep(("C",), _run) if applies else None
+    return Sweep(tuple(_penalties(estimator)), _run) if applies else None
+
+
+def _penalties(step: Any) -> dict[str, Any]:
+    """scikit-learn 1.10 brings `alpha`, which is 1 / C, and marks an unset `C` with text."""
+    return {name: value for name, value in vars(step).items() if name in ("C", "alpha")}
+
+
+def _penalty(step: Any, total_weight: float) -> float | None:
+    """Give the penalty on the mean loss, or None where scikit-learn refuses to have both set."""
+    if isinstance(C := getattr(step, "C", ""), str):
+        return float(step.alpha / total_weight)
+    return 1 / (C * total_weight) if getattr(step, "alpha", 1) == 1 else None
 
 
 def _run(batch: Batch) -> Iterator[Fitted]:
@@ -59,13 +72,13 @@ def _run(batch: Batch) -> Iterator[Fitted]:
     n_lines = 1 if len(classes) == 2 else len(classes)
     base = HalfBinomialLoss() if n_lines == 1 else HalfMultinomialLoss(n_classes=n_lines)
     loss = LinearModelLoss(base, first.fit_intercept)
+    objective = partial(loss.loss_gradient, X=X, y=codes.astype(float), sample_weight=weights)
     total = len(codes) if weights is None else float(weights.sum())
     checked = once_per_input(lambda rows: check_array(rows, accept_sparse="csr"))
     for position, step in enumerate(batch.steps):
         result = optimize.minimize(
-            loss.loss_gradient,
+            partial(objective, l2_reg_strength=_penalty(step, total)),
             np.zeros(n_lines * (X.shape[1] + first.fit_intercept)),
-            args=(X, codes.astype(float), weights, 1 / (step.C * total)),
             method="L-BFGS-B",
             jac=True,
             options={
@@ -77,7 +90,7 @@ def _run(batch: Batch) -> Iterator[Fitted]:
         )
         lines = np.ascontiguousarray(result.x.reshape(n_lines, -1, order="F"))
         model = _Model(lines[:, : X.shape[1]], lines[:, X.shape[1] :], classes, checked)
-        if not agrees_once(batch, "logistic", partial(model.agrees_with, batch, step.C)):
+        if not agrees_once(batch, "logistic", partial(model.agrees_with, batch, step)):
             return
         if result.status:
             warnings.warn(
@@ -94,8 +107,8 @@ class _Model:
         self.slopes, self.intercepts = slopes, intercepts.sum(axis=1)
         self.classes_, self.checked = classes, checked
 
-    def agrees_with(self, batch: Batch, C: float) -> bool:
-        return np.array_equal(self.slopes, fitted_with(batch, C=C).coef_)
+    def agrees_with(self, batch: Batch, step: Any) -> bool:
+        return np.array_equal(self.slopes, fitted_with(batch, **_penalties(step)).coef_)
 
     def decision_function(self, X: Any) -> Array:
         scores = self.checked(X) @ self.slopes.T + self.intercepts

@@ -81,7 +81,11 @@ def agrees_once(batch: Batch, name: str, agrees: Callable[[], bool]) -> bool:
 
     A shortcut that retraces scikit-learn's steps then stands aside if a release changes them.
     """
-    key = (name, settings_key(batch.steps[0], without=["C", "n_estimators"]), type(batch.X))
+    key = (
+        name,
+        settings_key(batch.steps[0], without=["C", "alpha", "n_estimators"]),
+        type(batch.X),
+    )
     if key not in batch.memo:
         batch.memo[key] = agrees()
     return bool(batch.memo[key])

@@ -1,6 +1,7 @@
 """Measuring leaves no mark, and gives no effect that it cannot stand behind."""
 
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
