@@ -47,7 +47,10 @@ def follow_attribute(op: Operation) -> bool:
         applied = data.whole.applied(op.site)
         return op.give(Data(rows=made.rows, columns=(applied,)))
     if op.name == "get_feature_names_out":
-        return op.give(trace.statistic(i for i in made.learned if i.step.kind == "selector"))
+        chosen = [each for each in made.learned if each.step.kind == "selector"]
+        words = frozenset(each for each in made.learned if each.step.name.endswith("Vectorizer"))
+        applied = trace.Lineage(influences=words).applied(op.site)
+        return op.give(trace.statistic([*chosen, *applied.influences]))
     is_learned = op.name.endswith("_") or op.kind == "call"
     return op.give(trace.statistic(data.influences)) if is_learned else True
 

@@ -75,9 +75,9 @@ def _apply(op: Operation, estimator: Any) -> bool:
     is_prediction = op.name in _PREDICTS | _STAGED and not op.keywords.get("pred_leaf")
     if made is None and is_prediction:
         made = fitting.unseen(op, anatomy.name_of(estimator))
-    elif made is None and (given := parameters.learned_in(op, estimator)):
+    elif made is None and (chosen_by := parameters.learned_in(op, estimator)):
         # With its vocabulary given, a vectorizer needs no fit.
-        made = Fit(None, chosen_by=given)
+        made = Fit(None, chosen_by=chosen_by)
     # A scaler that is given the table on its side scales each row by itself.
     is_sideways = data is not None and data.axis == 1 and anatomy.works_by_column(estimator)
     if made is None or data is None or is_sideways:

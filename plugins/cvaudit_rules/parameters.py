@@ -12,7 +12,9 @@ from cvaudit.trace.tags import Tags
 from cvaudit.trace.values import CONTAINERS, is_interned, parameters_of
 from cvaudit_rules import anatomy
 
-_IDLE = {"cv", "random_state"}
+# Splits and seeds shape no feature, and the mix of classes tells nothing of any one row.
+_IDLE = {"cv", "random_state", "class_weight", "scale_pos_weight", "priors", "class_prior"}
+_IDLE |= {"contamination", "nu", "sampling_strategy"}
 _COLUMNS = "columns of "
 _MOST_PARTS = 50
 
@@ -46,7 +48,7 @@ def learned_in(
         if name.startswith(_COLUMNS):
             found |= trace.selecting(influences, op.site)
         elif influences and not _is_tuned(value, influences):
-            # A class weight or a prior reads the label alone, and tells nothing of any one row.
+            # A statistic of the label alone, such as a base score, is the same for every row.
             own = {each for each in influences if not (each.read and each.read <= label)}
             if name == "categories":
                 own = {each for each in own if not _lists_every_value(op, each, value)}
@@ -104,7 +106,8 @@ def _parameters(estimator: Any, depth: int = 0) -> Iterator[tuple[Any, str, Any]
         for part in parts:
             yield from _parameters(part, depth + 1)
         if name == "transformers" and not is_users:
-            yield from ((estimator, f"{_COLUMNS}{each[0]}", each[-1]) for each in value)
+            entries = (each for each in value if isinstance(each, tuple | list))
+            yield from ((estimator, f"{_COLUMNS}{each[0]}", each[-1]) for each in entries)
         elif name in ("kw_args", "kwargs") and isinstance(value, dict):
             yield from ((estimator, key, item) for key, item in value.items())
         elif not parts:

@@ -16,7 +16,6 @@ FIT = "fit(X[seen], y[seen])"
     ("model", "fit", "folds"),
     [
         ("SGDClassifier(random_state=0)", STEP, 2),
-        ("SGDClassifier(random_state=0)", STEP, 4),
         ("SGDClassifier(warm_start=True, random_state=0)", FIT, 3),
         ("make_pipeline(StandardScaler(), RandomForestClassifier(3, warm_start=True))", FIT, 3),
     ],

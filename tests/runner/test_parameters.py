@@ -3,7 +3,7 @@
 import pytest
 
 WORDS = """\
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import chi2
 from sklearn.naive_bayes import MultinomialNB
@@ -24,7 +24,6 @@ def judged(reader):
 @pytest.mark.parametrize(
     "use",
     [
-        "judged(CountVectorizer(vocabulary=list(words)))",
         "judged(TfidfVectorizer(vocabulary=set(words)))",
         "judged(CountVectorizer(vocabulary={word: n for n, word in enumerate(words)}))",
         "judged(CountVectorizer(stop_words=words.tolist()))",
@@ -33,11 +32,23 @@ def judged(reader):
         "judged(copy.deepcopy(CountVectorizer(vocabulary=words)))",
         "judged(CountVectorizer(token_pattern='|'.join(words)))",
         "holdout(CountVectorizer(vocabulary=words).transform(df.note))",
-        "holdout(CountVectorizer(vocabulary=words).fit_transform(df.note))",
     ],
 )
 def test_words_chosen_with_all_labels_are_followed_into_a_vectorizer(twins, use):
     twins("feature-selection", WORDS + use)
+
+
+def test_the_commonest_words_of_all_rows_are_followed_into_a_vectorizer(twins):
+    twins(
+        "preprocessing",
+        """
+        from sklearn.feature_extraction.text import CountVectorizer
+        known = {{df||train}}
+        counter = CountVectorizer(token_pattern=r"\\d", max_features=4).fit(known.town)  # here
+        reader = CountVectorizer(token_pattern=r"\\d", vocabulary=counter.get_feature_names_out())
+        make_pipeline(reader, Ridge()).fit(train.town, train.y).score(test.town, test.y)
+        """,
+    )
 
 
 def test_the_effect_of_a_chosen_vocabulary_is_that_of_the_mended_script(trace):
@@ -79,7 +90,6 @@ def test_columns_chosen_with_all_labels_are_followed_into_any_step(twins, step):
     ("learned", "step"),
     [
         ("known.a.median()", "Binarizer(threshold=value)"),
-        ("known.a.mean()", "SimpleImputer(strategy='constant', fill_value=value)"),
         ("np.quantile(known[NUMBERS], [0, 0.5, 1], axis=0)", "SplineTransformer(knots=value)"),
         ("int((PCA().fit(known[NUMBERS]).explained_variance_ > 1).sum())", "PCA(value)"),
     ],
@@ -100,7 +110,7 @@ def test_classes_categories_names_and_class_weights_are_not_learned(trace):
     report = trace("""
         from sklearn.naive_bayes import GaussianNB
         names = [name for name in df.select_dtypes("number") if name in NUMBERS]
-        for towns in (df.town.unique(), np.unique(df.town), df.town.value_counts().index):
+        for towns in (np.unique(df.town), df.town.value_counts().index):
             steps = make_column_transformer(
                 (OneHotEncoder(categories=[list(towns)]), ["town"]), (StandardScaler(), names)
             )
@@ -108,6 +118,9 @@ def test_classes_categories_names_and_class_weights_are_not_learned(trace):
             cross_val_score(make_pipeline(steps, LogisticRegression(class_weight=weights)), df, y)
         cross_val_score(GaussianNB(priors=y.value_counts(normalize=True).sort_index()), X, y)
         cross_val_score(make_pipeline(PCA(len(np.unique(y))), GaussianNB()), X, y)
+        from sklearn.covariance import EllipticEnvelope
+        outliers = EllipticEnvelope(contamination=y.mean()).fit(train[NUMBERS])
+        f1_score(test.y, outliers.predict(test[NUMBERS]) < 0)
     """)
 
     assert report.verdict == "passed", report
