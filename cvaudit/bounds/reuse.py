@@ -19,9 +19,8 @@ TOO_WIDE = "too wide to be useful; collect new test data"
 _ADAPTIVE = "even if chosen from earlier scores"
 _UNION = "only if every model was fixed beforehand"
 _UNPROTECTED = (
-    "If a model was chosen or tuned from earlier scores on these rows, the true value may well lie "
-    "outside this range. A range can allow for that only while every score is a count, or is "
-    "bounded and rounded, and the labels stay unseen."
+    "A range can allow for models that earlier scores steered only while every score is a count, "
+    "or is bounded and rounded, and the labels stay unseen."
 )
 
 
@@ -126,9 +125,9 @@ def reused_estimate(
         basis = basis._replace(score=to_step(basis.score, metric, disclosure.step))
     union = _union_bounds(split, metric, design, looks, basis, disclosure)
     if looks <= standing.candidates:
-        return state(value, union, metric, design, looks=looks)
+        return state(value, union, metric, design, looks=looks, splits=[split])
     if basis is None or disclosure.kind == "open" or standing.log_paths is None:
-        result = state(value, union, metric, design, looks=looks)
+        result = state(value, union, metric, design, looks=looks, splits=[split])
         return replace(result, caveats=(*result.caveats, _UNPROTECTED))
     adaptive = _adaptive_bounds(basis, metric, design, standing, disclosure.step)
     # A model that came early has a short path, but is being read beside all the later ones.

@@ -34,7 +34,7 @@ def estimate(held_out: Sequence[HeldOut], metric: Metric, design: Design) -> Est
             many_splits_bound(held_out, metric, design),
             *hoeffding_bounds(held_out, metric, design, design.risk),
         ]
-    return state(value, bounds, metric, design)
+    return state(value, bounds, metric, design, splits=held_out)
 
 
 def difference(

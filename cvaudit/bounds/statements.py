@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cvaudit.bounds.design import Design
-from cvaudit.records import Estimate, Metric
+from cvaudit.records import Estimate, HeldOut, Metric
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,11 @@ def state(
     *,
     looks: int = 1,
     explain: bool = True,
+    splits: Sequence[HeldOut] = (),
 ) -> Estimate:
     """Make an Estimate of the first bound, with the rest as its alternatives.
 
-    With `explain`, an estimate that has no guaranteed interval says why.
+    With `explain`, an estimate that has no guaranteed interval says why, as far as `splits` tell.
     """
     lowest, highest = range_of(metric)
 
@@ -118,7 +119,7 @@ def state(
     headline, *others = map(worded, bounds)
     caveats = [bounds[0].caveat]
     if explain and bounds[0] is not UNKNOWN and not any(bound.assumptions for bound in bounds):
-        caveats.append(f"No range is guaranteed, because {_obstacle(metric, design)}.")
+        caveats.append(f"No range is guaranteed, because {_obstacle(metric, design, splits)}.")
     if design.groups is not None and others:
         by_group = headline.rounded(metric.spoken(others[-1].value))
         if by_group != headline.spoken()[0]:
@@ -126,7 +127,7 @@ def state(
     return replace(headline, alternatives=tuple(others), caveats=tuple(filter(None, caveats)))
 
 
-def _obstacle(metric: Metric, design: Design) -> str:
+def _obstacle(metric: Metric, design: Design, splits: Sequence[HeldOut]) -> str:
     if design.time is not None:
         return "rows in time order depend on each other and the future may differ from the past"
     if metric.family in ("zero-one", "row-mean"):
@@ -140,6 +141,8 @@ def _obstacle(metric: Metric, design: Design) -> str:
         return f"{metric.label} is computed with weights"
     elif metric.family in ("precision", "f1"):
         return f"{metric.label} depends on the class mix and on which rows each model flags"
+    if any(split.truth is None and split.row_scores is None for split in splits):
+        return "only the score is known, and not how each row fared"
     return "some evaluation rows that the score needs, such as those of one class, are missing"
 
 

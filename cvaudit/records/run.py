@@ -25,6 +25,10 @@ class FollowedScore:
         None where there is no number, as for a curve. A training score has no interval.
     voided
         A finding leaves it without meaning.
+    is_baseline
+        It is only there to compare with: its labels were shuffled, or its model is a dummy.
+    is_minor
+        Another metric sums up the same model on the same rows, as accuracy does beside recall.
     """
 
     location: Location
@@ -37,6 +41,8 @@ class FollowedScore:
     candidates: int
     estimate: Estimate | None
     voided: bool
+    is_baseline: bool = False
+    is_minor: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +56,10 @@ class RunSummary:
 
     @property
     def quoted(self) -> FollowedScore | None:
-        """The last held-out score, and a final one if there is any."""
+        """The last held-out score: if possible no baseline, a final one, and in a main metric."""
         held_out = [s for s in self.scores if s.estimate is not None and s.standing != "training"]
-        return max(held_out[::-1], key=lambda score: score.standing == "final", default=None)
+        return max(
+            held_out[::-1],
+            key=lambda s: (not s.is_baseline, s.standing == "final", not s.is_minor),
+            default=None,
+        )

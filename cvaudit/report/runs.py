@@ -69,7 +69,9 @@ def figure(score: FollowedScore) -> str:
 
 def standing(score: FollowedScore) -> str:
     """Say what a score is good for."""
-    return VOID if score.voided and score.standing != "training" else _STANDINGS[score.standing]
+    if score.voided and score.standing != "training":
+        return VOID
+    return _STANDINGS[score.standing] + (", as a baseline" if score.is_baseline else "")
 
 
 def basis(score: FollowedScore) -> str:

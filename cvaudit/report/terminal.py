@@ -117,7 +117,10 @@ def _scores(report: Report, run: RunSummary) -> Iterator[RenderableType]:
         if warning := judgement.warning(report):
             yield text(warning, "bold red")
         where = f"At {run.quoted.location}: " if len(run.scores) > 1 else ""
-        yield text(f"{where}{phrases.statement(estimate)} {estimate.assumptions}")
+        # The statement gives the method, and with it the condition.
+        said = f"Guaranteed {estimate.method.partition(', ')[2]}. "
+        assumed = estimate.assumptions.removeprefix(said)
+        yield text(f"{where}{phrases.statement(estimate)} {assumed}")
 
 
 def _claim(report: Report) -> Iterator[RenderableType]:

@@ -25,6 +25,13 @@ _MOST_SCORES = 60
 _STAND_IN = (
     "The program's own formula was not recognised, so this is computed from its predictions."
 )
+_OF_CURVE = "The program has only a curve, so this is computed from its predictions."
+_NOT_POOLED = "No range is guaranteed for a score that pools the predictions of several models."
+# Each of these sums a model up. Others, such as recall or the largest error, show one side of it.
+_MAIN_METRICS = (
+    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "matthews_corrcoef",
+    "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error",
+)  # fmt: skip
 
 
 @dataclass(eq=False)
@@ -41,6 +48,15 @@ class Entry:
     is_stand_in: bool = False
     rivals: tuple[Entry, ...] = ()
     estimate: Estimate | None = None
+    is_minor: bool = False
+
+    @property
+    def is_main(self) -> bool:
+        return self.metric is not None and self.metric.name.startswith(_MAIN_METRICS)
+
+    @property
+    def is_baseline(self) -> bool:
+        return all(trial.model.is_baseline for trial in self.scores[-1].trials)
 
     def evaluation(self) -> Evaluation | None:
         labels = [t.truth for score in self.scores for t in score.trials if t.truth is not None]
@@ -68,6 +84,8 @@ class Entry:
             estimate=self.estimate,
             voided=(validation.steers and validation.standing == "final")
             or (self.examined is not None and bool(self.examined.examination.voiding)),
+            is_baseline=self.is_baseline,
+            is_minor=self.is_minor,
         )
 
 
@@ -88,9 +106,30 @@ def entries_of(found: Findings, confidence: float) -> list[Entry]:
                 alike = [best]
             entries += alike
     entries = sorted(entries, key=lambda each: each.scores[-1].order)[-_MOST_SCORES:]
+    by_model: dict[Any, list[Entry]] = {}
+    for entry in entries:
+        by_model.setdefault(_subject(entry), []).append(entry)
+    for alike in by_model.values():
+        _set_aside(alike)
     for entry in entries:
         entry.estimate = _estimate(entry)
     return entries
+
+
+def _subject(entry: Entry) -> Any:
+    """Equal for the scores of one model on the same rows."""
+    model = entry.scores[-1].trials[0].model
+    return model.name, model.settings, model.features.whole, model.label, entry.layout.rows
+
+
+def _set_aside(alike: list[Entry]) -> None:
+    """Among one model's scores, prefer those that the program computed and that sum it up."""
+    computed = [each for each in alike if each.metric is not None and not each.is_stand_in]
+    has_main = any(each.is_main for each in computed)
+    for entry in alike if computed else ():
+        entry.is_minor = entry.is_stand_in or (has_main and not entry.is_main)
+        if entry.is_stand_in and entry.scores[0].metric and not entry.scores[0].has_area:
+            entry.metric, entry.held_out, entry.value = None, [], math.nan
 
 
 def _by_model(validation: Validation, found: Findings) -> list[list[Score]]:
@@ -124,10 +163,9 @@ def _entry(
         if first.fold_values is not None:
             metric = entry.metric = metrics.metric_named(first.metric, first.options)
             sign = sign_of(first)
-            folds = zip(first.trials, first.fold_values, trained, strict=False)
-            entry.held_out = [
-                metrics.of_fold(metric, sign * v, layout.positions(t.rows), n) for t, v, n in folds
-            ]
+            for trial, value, n in zip(first.trials, first.fold_values, trained, strict=False):
+                rows = layout.positions(trial.rows)
+                entry.held_out.append(metrics.of_fold(metric, sign * value, rows, n, trial.truth))
             entry.held_out = metrics.averaged_as_printed(scores[0], entry.held_out)
             entry.value = sign * first.values[0]
         return entry
@@ -157,7 +195,15 @@ def _part(pooled: HeldOut, positions: Array, n_train: int) -> HeldOut:
     """Take one split out of predictions that were pooled over several."""
     row_scores = None if pooled.row_scores is None else pooled.row_scores[positions]
     score = pooled.rescore(positions) if pooled.rescore else math.nan
-    return HeldOut(rows=pooled.rows[positions], n_train=n_train, score=score, row_scores=row_scores)
+    truth, response = (None if e is None else e[positions] for e in (pooled.truth, pooled.response))
+    return HeldOut(
+        rows=pooled.rows[positions],
+        n_train=n_train,
+        score=score,
+        row_scores=row_scores,
+        truth=truth,
+        response=response,
+    )
 
 
 def _estimate(entry: Entry) -> Estimate | None:
@@ -175,12 +221,14 @@ def _estimate(entry: Entry) -> Estimate | None:
         )
     if (gap := entry.value - estimate.value) and not math.isclose(entry.value, estimate.value):
         # A score of pooled predictions differs a little from the mean of its splits.
+        lost = [_NOT_POOLED] if any(each.guaranteed for each in estimate.alternatives) else []
         estimate = replace(
             estimate,
             value=entry.value,
             low=estimate.low + gap,
             high=estimate.high + gap,
             alternatives=(),
+            caveats=(*estimate.caveats, *lost),
         )
     return qualified(entry, estimate)
 
@@ -196,7 +244,8 @@ def qualified(entry: Entry, estimate: Estimate) -> Estimate:
         estimate = bounds.without_guarantee(estimate, reason)
     elif entry.examined is not None:
         estimate = entry.examined.examination.qualified(estimate)
-    caveats = (*estimate.caveats, *[_STAND_IN][: entry.is_stand_in])
+    stand_in = _OF_CURVE if score.metric else _STAND_IN
+    caveats = (*estimate.caveats, *[stand_in][: entry.is_stand_in])
     return replace(
         estimate, name=f"{score.trials[0].model.name}, line {score.site.line}", caveats=caveats
     )

@@ -27,11 +27,6 @@ from cvaudit.wording import listed
 Result = TypeVar("Result")
 _MOST_TRIES = 3
 _MOST_OTHER_METRICS = 5
-# Each of these sums a model up. Others, such as recall or the largest error, show one side of it.
-_MAIN_METRICS = (
-    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "matthews_corrcoef",
-    "r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error",
-)  # fmt: skip
 
 
 def measure_run(
@@ -116,11 +111,11 @@ class _Workshop:
         headline += f" Not measured: {listed(skipped)}." if skipped else ""
         return replace(repaired, headline=headline)
 
-    def _rank(self, entry: Entry) -> tuple[bool, int, bool, int]:
+    def _rank(self, entry: Entry) -> tuple[bool, bool, int, bool, int]:
         """People quote the model that they scored last, by a metric that sums it up."""
         latest = self._families[_family(entry)][-1].scores[-1].order
-        is_main = entry.metric is not None and entry.metric.name.startswith(_MAIN_METRICS)
-        return not entry.is_stand_in, latest, is_main, entry.scores[-1].order
+        order = entry.scores[-1].order
+        return not entry.is_baseline, not entry.is_stand_in, latest, entry.is_main, order
 
     def _flattered_by(self, finding: Finding) -> list[Entry]:
         """Give the scores that a leak touches, the likeliest to be quoted first."""

@@ -112,23 +112,34 @@ def reading_of(score: Score, rows: Array, n_train: int) -> Reading | None:
             if any(math.isclose(value, f * by, rel_tol=1e-5) for f in forms for by in (1, 100)):
                 return each
     is_summary = bool(score.metric) or len(rows) == 1
+    if score.candidates > 1 and score.metric:
+        # A curve is no number, unless the program takes the area under it.
+        is_summary = score.has_area and score.metric == "roc_curve"
     return readings[0]._replace(is_stand_in=not is_summary) if readings else None
 
 
-def of_fold(metric: Metric, value: float, rows: Array, n_train: int) -> HeldOut:
+def of_fold(
+    metric: Metric, value: float, rows: Array, n_train: int, labels: Array | None = None
+) -> HeldOut:
     """Describe a score whose predictions are not known. A count of hits is all its rows tell."""
     hits = value * len(rows)
     is_count = (
         metric.family == "zero-one" and math.isfinite(hits) and abs(hits - round(hits)) < 1e-6
     )
     row_scores = (np.arange(len(rows)) < round(hits)).astype(float) if is_count else None
-    return HeldOut(rows=rows, n_train=n_train, score=value, row_scores=row_scores)
+    truth = None
+    if metric.family == "auc" and labels is not None and labels.shape == rows.shape:
+        # A guarantee on the AUC needs only the size of each of its two classes.
+        truth = (labels != labels[0]).astype(int) if len(set(labels)) == 2 else None
+    return HeldOut(rows=rows, n_train=n_train, score=value, row_scores=row_scores, truth=truth)
 
 
 def _plausible(score: Score) -> tuple[str, ...]:
     truth, guess = score.truth, score.guess
     if truth is None or guess is None or truth.shape != guess.shape or truth.ndim != 1:
         return ()
+    if score.metric == "precision_recall_curve":
+        return ("average_precision_score",)
     if guess.dtype.kind != "f" or np.isin(guess, truth).all():
         is_counts = guess.dtype.kind in "iuf" and len(np.unique(truth)) > 20
         return _OF_NUMBERS if is_counts else _OF_CLASSES

@@ -19,6 +19,7 @@ from cvaudit.trace.values import as_numpy, digest, distinct, is_pandas, same_row
 
 _ROOTS = {"sqrt", "Pow", "pow", "power", "float_power"}
 _SQUARED = {"mean_squared_error", "mean_squared_log_error"}
+_AREAS = {"auc", "trapezoid", "trapz", "simpson"}
 _MOST_VALUES = 8
 _MOST_SCORES = 50_000
 
@@ -110,6 +111,7 @@ def note_value(op: Operation, data: Data) -> None:
     """Keep the numbers that come from a hand-written score, to tell which metric it is."""
     if isinstance(op.result, Real) and len(found := scores_in(data)) == 1:
         found[0].is_reported = True
+        found[0].has_area |= op.name in _AREAS
         if not found[0].metric:
             found[0].values = [*found[0].values[-_MOST_VALUES:], float(op.result)]
 

@@ -86,6 +86,8 @@ class Score:
         The labels and predictions along `rows`, while there is room to keep them.
     candidates
         Above one for a curve or a search, whose best entry can be chosen.
+    has_area
+        The program takes the area under the curve.
     is_reported
         False while the program has only the makings of a score, such as residuals.
     root
@@ -106,6 +108,7 @@ class Score:
     guess: Array | None = None
     guess_digest: int = 0
     candidates: int = 1
+    has_area: bool = False
     root: Literal["", "each", "mean"] = ""
     is_reported: bool = True
     is_cross_validated: bool = False

@@ -323,7 +323,9 @@ def test_every_metric_of_a_model_is_repaired_and_a_main_one_leads(quick):
     repaired = report.measurement.repaired
     assert repaired.effect.repaired == report.findings[0].effect.repaired == pytest.approx(accuracy)
     assert repaired.headline.startswith("Accuracy")
-    assert repaired.headline.endswith(f"recall {report.estimate.value:.2f} becomes {recall:.2f}.")
+    assert report.estimate.metric.name == "accuracy"
+    written = report.run.scores[-1].estimate.value
+    assert repaired.headline.endswith(f"recall {written:.2f} becomes {recall:.2f}.")
 
 
 @pytest.mark.parametrize(
