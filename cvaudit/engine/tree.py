@@ -72,9 +72,10 @@ class Fitting:
 
 def build_tree(candidates: list[Candidate], fitting: Fitting) -> Tree:
     below: defaultdict[Node | None, dict[Hashable, Node]] = defaultdict(dict)
-    nodes = []
+    nodes, given = [], {name.rpartition("__")[2] for name in fitting.params}
+    given |= {"sample_weight"} if fitting.weighted else set()
     for number, candidate in enumerate(candidates):
-        chain = list(_chain(candidate.estimator, "", is_last=True))
+        chain = list(_chain(candidate.estimator, "", given, is_last=True))
         node, sampler = None, None
         for position, (path, step) in enumerate(chain, start=1):
             siblings, is_last = below[node], position == len(chain)
@@ -119,24 +120,29 @@ def assemble(template: Any, fitted: Mapping[str, Any], path: str = "") -> Any:
     return pipeline
 
 
-def _chain(estimator: Any, path: str, *, is_last: bool) -> Iterator[tuple[str, Any]]:
-    """Give the steps that run one after another. What cannot be opened is one step."""
-    if not _can_open(estimator, is_last=is_last):
+def _chain(
+    estimator: Any, path: str, given: set[str], *, is_last: bool
+) -> Iterator[tuple[str, Any]]:
+    """Give the steps that run one after another. What cannot be opened is one step.
+
+    `given` names the fit arguments, which a pipeline may have been told to transform.
+    """
+    if not _can_open(estimator, given, is_last=is_last):
         yield path, estimator
         return
     for position, (name, step) in enumerate(estimator.steps, start=1):
         if is_estimator(step):
             ends_here = is_last and position == len(estimator.steps)
-            yield from _chain(step, join(path, name), is_last=ends_here)
+            yield from _chain(step, join(path, name), given, is_last=ends_here)
 
 
-def _can_open(estimator: Any, *, is_last: bool) -> bool:
+def _can_open(estimator: Any, given: set[str], *, is_last: bool) -> bool:
     resamples = (library_of(estimator), type(estimator).__name__) == ("imblearn", "Pipeline")
     if not (resamples or type(estimator) is Pipeline):
         return False
     steps = [step for _, step in estimator.steps]
     return (
-        not own_params(estimator).get("transform_input")
+        given.isdisjoint(own_params(estimator).get("transform_input") or ())
         and (
             estimator.memory is None
             or isinstance(estimator.memory, str)

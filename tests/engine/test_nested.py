@@ -194,3 +194,11 @@ def test_a_frame_that_holds_its_columns_apart_is_joined_and_any_other_is_not_cop
 
     assert build_dataset(joined, Y, classify=True).X is joined
     assert len(build_dataset(apart, Y, classify=True).X._mgr.blocks) == 2
+
+
+def test_a_pipeline_is_opened_if_no_argument_that_it_would_transform_is_given(plain_fits):
+    model = clone(SCALED).set_params(transform_input=["X_val"])
+
+    cvaudit.nested_cv(model, None, X, Y, outer=2)
+
+    assert plain_fits == ["MaxAbsScaler", "LogisticRegression"] * 2
