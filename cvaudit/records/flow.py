@@ -72,7 +72,8 @@ class Feature:
     """A column of the model that is made from the label, or from later rows.
 
     `window` is the shift or window that is to blame, if there is one. One that `is_imputed` is
-    a column in its own right, in which the label decided some values.
+    a column in its own right, in which the label decided some values. It `is_by_class` if those
+    are statistics of the row's class.
     """
 
     name: str
@@ -82,6 +83,7 @@ class Feature:
     looks_ahead: bool
     window: str
     is_imputed: bool = False
+    is_by_class: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

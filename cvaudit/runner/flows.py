@@ -209,6 +209,7 @@ def _feature(
         holds_label=holds_label,
         looks_ahead=is_ahead,
         window=windows[0].name if windows else "",
+        is_by_class=bool(by_class),
         is_imputed=bool(by_class) or any(o.name == name for o in column.origins - model.label),
     )
 

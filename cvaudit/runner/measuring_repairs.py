@@ -58,7 +58,7 @@ class Repairs:
     def of(self, finding: Finding, *, lags: bool) -> Repair:
         """Give a finding's repair. Unless it `lags`, a column that looks ahead is dropped."""
         kind, is_traced = finding.kind, self._is_traced(finding)
-        if is_traced and (lessons := self._lessons(finding)):
+        if is_traced and finding.remedy is None and (lessons := self._lessons(finding)):
             return self._refit(lessons)
         them = "the column" if len(finding.columns) == 1 else "the columns"
         looks_ahead = kind == "temporal" and is_traced and bool(finding.columns)

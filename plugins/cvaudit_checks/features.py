@@ -1,6 +1,8 @@
 """Find features that a traced run made from the label, or from later rows."""
 
-from cvaudit import Feature, Finding, Flow, hookimpl
+from dataclasses import replace
+
+from cvaudit import Feature, Finding, Flow, Stop, hookimpl
 from cvaudit_checks.traced import finding, shown_columns
 
 
@@ -42,9 +44,12 @@ def _proxy(features: list[Feature], flow: Flow) -> Finding:
             f"Impute {shown} without {label}, which is unknown at prediction time. Use one rule "
             "for all classes, learned from the training rows, as SimpleImputer does in a Pipeline."
         )
-    return finding(
-        "target-proxy", "error", flow, [features[0].at, flow.fitted_at], message, fix, names
-    )
+    stops: list[Stop | None] = [features[0].at, flow.fitted_at]
+    found = finding("target-proxy", "error", flow, stops, message, fix, names)
+    if all(each.is_by_class for each in features):
+        # Class means from the training rows alone would still be handed out by the label.
+        return replace(found, kind="target-encoding", remedy="drop-columns")
+    return found
 
 
 def _window(features: list[Feature], flow: Flow) -> Finding:

@@ -228,7 +228,6 @@ def test_a_column_that_holds_the_label_is_found(twins, script):
     "filling",
     [
         "for c in (0, 1): df.loc[(y == c) & gaps, 'gappy'] = df.loc[y == c, 'gappy'].mean()",
-        "for c in (0, 1): df.loc[(y == c) & gaps, 'gappy'] = c / 10",
         "df['gappy'] = df.gappy.fillna(df.groupby(['y', 'town']).gappy.transform('median'))",
         "df['gappy'] = df.groupby('y').gappy.transform(lambda own: own.fillna(own.mean()))",
         "df['gappy'] = df.gappy.fillna(y.map(train.groupby('y').gappy.mean()))",
@@ -238,13 +237,23 @@ def test_imputing_by_class_is_one_finding_that_says_to_impute_without_the_label(
     report = trace(f"gaps = df.gappy.isna()\n{filling}\nholdout(df[['a', 'gappy']])")
 
     [finding] = report.findings
-    assert (finding.kind, finding.location.line) == ("target-proxy", 3)
+    assert (finding.kind, finding.location.line) == ("target-encoding", 3)
     assert finding.fix.startswith("Impute 'gappy' without 'y'")
+
+
+def test_a_constant_for_each_class_is_no_reason_to_drop_the_column(trace):
+    report = trace("""
+        for c in (0, 1):
+            df.loc[(y == c) & df.gappy.isna(), "gappy"] = c / 10
+        holdout(df[["a", "gappy"]])
+    """)
+
+    assert [each.fix.split(",")[0] for each in report.findings] == ["Impute 'gappy' without 'y'"]
 
 
 def test_only_the_training_rows_may_be_imputed_by_class(twins):
     twins(
-        "target-proxy",
+        "target-encoding",
         """
         means, overall = train.groupby("y").gappy.mean(), train.gappy.mean()
         def filled(rows, values):
