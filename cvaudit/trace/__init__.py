@@ -45,21 +45,26 @@ from cvaudit.trace.rows import (
 )
 from cvaudit.trace.scores import Model, Prediction, Score, Trial
 from cvaudit.trace.summaries import handed_back, of_the_past, summary, summary_source
+from cvaudit.trace.tags import Tags
 from cvaudit.trace.training_loops import GRADIENT
 from cvaudit.trace.unknown import follow as follow_unknown
 from cvaudit.trace.values import (
+    CONTAINERS,
     as_numpy,
     digest,
     is_array,
+    is_interned,
     is_pandas,
     library_of,
     names_of,
+    parameters_of,
     same_rows,
     shape_of,
     width_of,
 )
 
 __all__ = [
+    "CONTAINERS",
     "EQUALITY",
     "FEWEST_ROWS",
     "GRADIENT",
@@ -80,6 +85,7 @@ __all__ = [
     "Rules",
     "Score",
     "Step",
+    "Tags",
     "Trial",
     "as_features",
     "as_numpy",
@@ -97,6 +103,7 @@ __all__ = [
     "follow_unknown",
     "handed_back",
     "is_array",
+    "is_interned",
     "is_pandas",
     "join",
     "judged_among",
@@ -108,6 +115,7 @@ __all__ = [
     "narrowed",
     "of_the_past",
     "offset",
+    "parameters_of",
     "picked",
     "ranked",
     "record",

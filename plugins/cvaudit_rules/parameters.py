@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvaudit import trace
-from cvaudit.trace import Data, Influence, Operation, Origin
-from cvaudit.trace.tags import Tags
-from cvaudit.trace.values import CONTAINERS, is_interned, parameters_of
+from cvaudit.trace import CONTAINERS, Data, Influence, Operation, Origin, Tags
 from cvaudit_rules import anatomy
 
 # Splits and seeds shape no feature, and the mix of classes tells nothing of any one row.
@@ -32,7 +30,7 @@ def note(op: Operation) -> None:
         for original, copied in pairs:
             _remember(op, *copied, _influences(op, *original))
     elif op.name == "set_params" or isinstance(op.function, type):
-        given = {id(value) for value in op.values if is_interned(value)}
+        given = {id(value) for value in op.values if trace.is_interned(value)}
         for part, name, value in _parameters(op.result) if given else ():
             if id(value) in given and not isinstance(value, bool):
                 _remember(op, part, name, value, op.influences(value))
@@ -98,7 +96,7 @@ def _parameters(estimator: Any, depth: int = 0) -> Iterator[tuple[Any, str, Any]
     """Give each parameter with its name and its owner, which may be any estimator inside."""
     state = getattr(estimator, "__dict__", {}) if depth < 8 else {}
     is_users = not trace.library_of(type(estimator).__module__)
-    for name in parameters_of(type(estimator).__init__) if is_users else list(state):
+    for name in trace.parameters_of(type(estimator).__init__) if is_users else list(state):
         value = state.get(name)
         if value is None or name in _IDLE or "_" in (name[0], name[-1]):
             continue
@@ -126,7 +124,7 @@ def _influences(op: Operation, part: Any, name: str, value: Any) -> frozenset[In
     noted = _notes(op).get(part)
     if noted is not None and name in noted.detail and noted.detail[name][0] is value:
         return frozenset(noted.detail[name][1])
-    if is_interned(value) or callable(value):
+    if trace.is_interned(value) or callable(value):
         return frozenset()
     data = op.data(value) if isinstance(value, CONTAINERS) else op.tag(value)
     return frozenset() if data is None else data.influences
