@@ -11,6 +11,7 @@ from cvaudit.bounds.reuse import TOO_WIDE, USELESS_WIDTH, Standing
 from cvaudit.bounds.statements import range_of
 from cvaudit.ledger.looks import Entry, read_metric
 from cvaudit.records import History, Location, PastScore
+from cvaudit.records.diagnostics import figure
 from cvaudit.wording import counted, listed
 
 UNGUIDED = "if no model is chosen or tuned from these scores"
@@ -142,14 +143,14 @@ class Account:
             return f"One more model's {metric.label} could be trusted only {UNGUIDED}."
         promise = (
             f"With {100 - 100 * risk:g}% confidence, one more model's {metric.label} would be "
-            f"within {'' if last.guaranteed else 'about '}{margin:.3g} of the true value "
+            f"within {'' if last.guaranteed else 'about '}{figure(margin)} of the true value "
             f"{UNGUIDED}"
         )
         if adaptive is None:
             return f"{promise}. Otherwise it may be further off."
         lowest, highest = range_of(metric)
         verdict = f", which is {TOO_WIDE}" * (2 * adaptive >= USELESS_WIDTH * (highest - lowest))
-        return f"{promise}, and within {adaptive:.3g} otherwise{verdict}."
+        return f"{promise}, and within {figure(adaptive)} otherwise{verdict}."
 
 
 def _places(entries: Iterable[Entry]) -> tuple[Location, ...]:

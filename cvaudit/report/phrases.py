@@ -16,6 +16,7 @@ from cvaudit.records import (
     SearchSummary,
     Validation,
 )
+from cvaudit.records.diagnostics import figure
 from cvaudit.records.measurement import Claim, Repaired
 from cvaudit.text import capitalised, shortened
 from cvaudit.wording import counted, listed
@@ -173,8 +174,8 @@ def effect_statement(effect: Effect, metric: Metric | None) -> str:
         metric.spoken(value) if metric else value for value in (effect.reported, effect.repaired)
     )
     return effect.statement or (
-        f"The score is {reported:.3g} as written and {repaired:.3g} once repaired: "
-        f"optimistic by {effect.low:.3g} to {effect.high:.3g}."
+        f"The score is {figure(reported)} as written and {figure(repaired)} once repaired: "
+        f"optimistic by {figure(effect.low)} to {figure(effect.high)}."
     )
 
 

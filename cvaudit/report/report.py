@@ -100,7 +100,7 @@ class Report:
 
     @property
     def estimate(self) -> Estimate | None:
-        """The estimate to quote. In a run it is the last held-out one."""
+        """The estimate to quote. In a run it is that of `run.quoted`."""
         if self.run is not None:
             return self.run.quoted.estimate if self.run.quoted else None
         return self.validations[-1].estimate if self.validations else None

@@ -82,7 +82,7 @@ def _gain_in_run(report: Report, asked: Any) -> tuple[str, Estimate]:
     others = f"name one of {listed(map(repr, alike), last='or')}" if alike else "score it there"
     raise InputError(
         f"The run has no score of {'a dummy' if asked is None else names[0]} to set beside its "
-        f"last one, of {ours.model}. Pass the rival's own Report, or {others}."
+        f"own, of {ours.model}. Pass the rival's own Report, or {others}."
     )
 
 

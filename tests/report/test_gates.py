@@ -14,6 +14,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
+from sklearn.tree import DecisionTreeClassifier
 
 import cvaudit
 from cvaudit import InputError
@@ -163,8 +164,9 @@ def ends_of_the_gain(report, baseline):
     return [float(end) for end in re.search(r"\((\S+) to (\S+);", str(failure.value)).groups()]
 
 
-def around(gains, inflation):
-    margin = stats.t.ppf(0.975, len(gains) - 1) * gains.std(ddof=1) * math.sqrt(inflation)
+def around(gains, inflation, looks=1):
+    quantile = stats.t.ppf(1 - 0.025 / looks, len(gains) - 1)
+    margin = quantile * gains.std(ddof=1) * math.sqrt(inflation)
     return pytest.approx([gains.mean() - margin, gains.mean() + margin], abs=0.006)
 
 
@@ -216,7 +218,7 @@ def test_one_split_is_paired_by_row_whichever_way_it_was_scored(door, monkeypatc
 def test_a_runs_folds_without_predictions_are_paired_by_split():
     def compare(X, y):
         first = cross_val_score(LogisticRegression(), X, y, cv=FOLDS)
-        return first, cross_val_score(DummyClassifier(), X, y, cv=FOLDS)
+        return first, cross_val_score(DecisionTreeClassifier(min_samples_split=999), X, y, cv=FOLDS)
 
     better, worse = compare(X, y > 0)
     report = cvaudit.run(compare, X, y > 0)
@@ -228,7 +230,7 @@ def test_a_runs_own_rival_is_paired_by_row():
     hits = []
 
     def compare(X, y):
-        for model in (LogisticRegression(), DummyClassifier()):
+        for model in (LogisticRegression(), DecisionTreeClassifier(min_samples_split=999)):
             guess = model.fit(X[:200], y[:200]).predict(X[200:])
             hits.append(guess == y[200:])
             print(accuracy_score(y[200:], guess))
@@ -236,7 +238,7 @@ def test_a_runs_own_rival_is_paired_by_row():
     report = cvaudit.run(compare, X, y > 0)
 
     gains = hits[1].astype(float) - hits[0]
-    assert ends_of_the_gain(report, "LogisticRegression") == around(gains, 1 / 400)
+    assert ends_of_the_gain(report, "LogisticRegression") == around(gains, 1 / 400, looks=2)
 
 
 def test_a_ladder_is_not_undone_by_pairing():

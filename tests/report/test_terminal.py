@@ -49,7 +49,7 @@ def test_a_measured_finding_gives_its_place_and_size(leaky):
     text = unwrapped(replace(leaky, findings=[finding]))
 
     assert "train.py:12" in text
-    assert "0.8 as written and 0.51 once repaired" in text
+    assert "0.800 as written and 0.510 once repaired" in text
 
 
 def test_markup_and_control_characters_stay_text(sound):

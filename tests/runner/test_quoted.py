@@ -1,5 +1,7 @@
 """Which score a run's report speaks for, and what it says of it."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -70,3 +72,12 @@ def test_the_condition_of_a_second_look_is_given_once(trace):
     report = trace(FITTED + "roc_auc_score(test.y, chances - test.a)")
 
     assert " ".join(str(report).split()).count("only if every model was fixed beforehand") == 1
+
+
+def test_a_large_margin_is_written_out(trace):
+    report = trace("""
+        model = Ridge().fit(train[NUMBERS], train.amount * 1e4)
+        mean_absolute_error(test.amount * 1e4, model.predict(test[NUMBERS]))
+    """)
+
+    assert re.search(r"within about \d+,\d{3} of", " ".join(str(report).split()))
