@@ -26,7 +26,9 @@ def many_splits_bound(held_out: Sequence[HeldOut], metric: Metric, design: Desig
         return replace(by_row, caveat=by_fold.caveat)
     if by_row is not None and design.stratified and design.groups is not None:
         # Stratifying makes the folds alike, and so hides how much the class mix varies by group.
-        return by_fold.covering(_pooled_groups(held_out, design))
+        by_group = _pooled_groups(held_out, design)
+        if by_group.high - by_group.low > by_fold.high - by_fold.low:
+            return by_group.covering(by_fold)
     return by_fold
 
 
@@ -45,7 +47,8 @@ def _pooled_groups(held_out: Sequence[HeldOut], design: Design) -> Bound:
     values, scored = _row_means(held_out, design)
     assert scored.groups is not None
     means, totals = unit_means(values, scored.row_weights(len(values)), scored.groups)
-    return halved_t(means, totals, design.risk)
+    bound = halved_t(means, totals, design.risk)
+    return replace(bound, method=f"{bound.method} over groups")
 
 
 def _row_means(held_out: Sequence[HeldOut], design: Design) -> tuple[Array, Design]:

@@ -10,9 +10,7 @@ from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from cvaudit.bounds.formulas import halved_t, proportion
-from cvaudit.bounds.resampling import unit_means
-from cvaudit.bounds.statements import state
+from cvaudit.bounds.formulas import proportion
 from cvaudit.diagnostics.predictions import Predictions, Qualify, measured
 from cvaudit.errors import NotApplicable
 from cvaudit.records import Array, Calibration, Estimate, HeldOut, Metric, ReliabilityBin
@@ -169,17 +167,6 @@ class _Pool:
             for (train, test), x, w in parts
         ]
         mean = self.predictions.estimate_from(held_out, metric)
-        if self.design.groups is not None:
-            # Stratified folds all have one event rate, so their spread hides that of the groups.
-            groups = unit_means(influence, self.weights, self.design.groups[self.rows])
-            bound = halved_t(*groups, self.design.risk)
-            if bound.high - bound.low > mean.high - mean.low:
-                mean = state(
-                    float(np.average(influence, weights=self.weights)),
-                    [replace(bound, method=f"{bound.method} over groups")],
-                    metric,
-                    self.design,
-                )
         margin = (mean.high - mean.low) / 2
         method = f"delta method, {mean.method}"
         return replace(mean, value=value, low=value - margin, high=value + margin, method=method)
