@@ -134,8 +134,10 @@ class Scoreboard:
         found: dict[Hashable, Validation] = {}
         places: dict[Hashable, list[RowSet]] = {}
         held_out: dict[Hashable, list[RowSet]] = {}
+        reported = {trial.model for score in self._reported for trial in score.trials}
         for score, outcomes in self.outcomes.items():
-            if score.is_resampled and any(each.trial.model in places for each in outcomes):
+            models = (trial.model for trial in score.trials)
+            if score.is_resampled and any(each in reported or each in places for each in models):
                 continue
             first = outcomes[0].trial.model
             line = score.site, score.callers, first.site
