@@ -1,11 +1,14 @@
 """Estimators that tune themselves keep scores, which a script may quote as its result."""
 
 import pytest
+from sklearn.linear_model import LogisticRegression
 
+# Until scikit-learn 1.10, which brought `alpha`, the scores are kept by class.
+SCORES = "scores_" if hasattr(LogisticRegression(), "alpha") else "scores_[1]"
 TUNERS = {
     "RFECV(Ridge(), cv=3)": 'cv_results_["mean_test_score"].max()',
     "ElasticNetCV(l1_ratio=[0.2, 0.8], cv=3)": "mse_path_.mean(axis=2).min()",
-    "LogisticRegressionCV(Cs=3, cv=3)": "scores_[1].mean(axis=0).max()",
+    "LogisticRegressionCV(Cs=3, cv=3)": f"{SCORES}.mean(axis=0).max()",
     "RidgeCV()": "best_score_",
 }
 IMPORTS = "from sklearn.linear_model import *; from sklearn.feature_selection import RFECV"
