@@ -170,7 +170,8 @@ def _refitted(procedure: Procedure, units: Array, chosen: Array, answers: Array 
         found.append(scores.repeat(len(split.test)) if needs_model else responses[0])
     positions, values = np.concatenate(rows), np.concatenate(found)
     if answers is None:
-        answers = np.empty_like(values)
+        # From 1.10, scikit-learn would add up float32 predictions in float32.
+        answers = np.empty_like(values, dtype=float if procedure.data.classes is None else None)
     answers[positions] = values
     return answers
 

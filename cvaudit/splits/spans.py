@@ -114,7 +114,8 @@ class Timeline:
         last = self.stamps[-1:]
         if in_months:
             # Counted from the next midnight, months back from 30 June end on 31 March.
-            after = (_months(last) if self.is_monthly else last.astype("datetime64[D]")) + 1
+            unit: Any = "M" if self.is_monthly else "D"
+            after = last.astype(f"datetime64[{unit}]") + np.timedelta64(1, unit)
             return int(np.searchsorted(self.stamps, self.back(after.astype(last.dtype), span))[0])
         edge = self.back(last, span)
         if not self.is_dated:

@@ -8,11 +8,7 @@ from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
-from sklearn.model_selection import (
-    LeaveOneGroupOut,
-    LeaveOneOut,
-    cross_val_score,
-)
+from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import cvaudit
@@ -22,7 +18,8 @@ MSE = "neg_mean_squared_error"
 
 def how_it_matched_refitting(model, X, y, groups=None):
     splitter = LeaveOneOut() if groups is None else LeaveOneGroupOut()
-    expected = -cross_val_score(model, X, y, cv=splitter, groups=groups, scoring=MSE).mean()
+    errors = pd.Series((cross_val_predict(model, X, y, cv=splitter, groups=groups) - y) ** 2)
+    expected = errors.mean() if groups is None else errors.groupby(groups).mean().mean()
     estimate = cvaudit.leave_one_out(model, X, y, scoring=MSE, groups=groups)
     assert -estimate.value == pytest.approx(expected, rel=1e-8)
     return estimate.name.partition(" by ")[2]
