@@ -1,3 +1,4 @@
+import gc
 import warnings
 
 import numpy as np
@@ -15,8 +16,16 @@ def _one_thread():
     """Test workers already fill the cores, and OpenMP crawls when they are oversubscribed."""
     import sklearn.ensemble  # noqa: F401
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _older_objects_set_aside():
+    """Each traced run goes through the collector's objects, of which a session has a million."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
